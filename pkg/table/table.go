@@ -1,0 +1,58 @@
+// Package table describes replicated tables in terms that belong to no one
+// database. Sources translate into it and targets out of it.
+package table
+
+import "slices"
+
+// Name identifies a table. Both parts are exact: nothing folds their case.
+type Name struct {
+	Schema string `json:"schema"`
+	Table  string `json:"table"`
+}
+
+func (n Name) String() string { return n.Schema + "." + n.Table }
+
+// Table is the definition of a table at some point of a task's history.
+type Table struct {
+	Name    Name     `json:"name"`
+	Columns []Column `json:"columns"`
+	// Key names the columns that identify a row. A table may have none.
+	Key         []string     `json:"key,omitempty"`
+	UniqueKeys  [][]string   `json:"unique_keys,omitempty"`
+	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`
+}
+
+// Column is one replicated column.
+type Column struct {
+	Name    string `json:"name"`
+	Type    Type   `json:"type"`
+	NotNull bool   `json:"not_null,omitempty"`
+}
+
+// ForeignKey says that Columns refer to ParentColumns, a key of Parent.
+type ForeignKey struct {
+	Columns       []string `json:"columns"`
+	Parent        Name     `json:"parent"`
+	ParentColumns []string `json:"parent_columns"`
+}
+
+// Index returns the place of the named column in Columns, or -1.
+func (t *Table) Index(column string) int {
+	return slices.IndexFunc(t.Columns, func(c Column) bool { return c.Name == column })
+}
+
+// Indexes returns Index of each name.
+func (t *Table) Indexes(columns []string) []int {
+	indexes := make([]int, len(columns))
+	for i, name := range columns {
+		indexes[i] = t.Index(name)
+	}
+	return indexes
+}
+
+// IsUnique reports whether columns, in any order, are the key or a unique key.
+func (t *Table) IsUnique(columns []string) bool {
+	want := slices.Sorted(slices.Values(columns))
+	same := func(key []string) bool { return slices.Equal(slices.Sorted(slices.Values(key)), want) }
+	return same(t.Key) || slices.ContainsFunc(t.UniqueKeys, same)
+}
