@@ -1,0 +1,114 @@
+package services
+
+import (
+	"context"
+	"crypto/rand"
+	_ "embed"
+	"encoding/base64"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+//go:embed kafka.properties
+var kafkaSettings string
+
+// Kafka is one Apache Kafka node that is both broker and KRaft controller.
+type Kafka struct {
+	server
+	java           string
+	jars           string
+	addr           string
+	controllerAddr string
+}
+
+// StartKafka starts an empty broker and returns once it serves transactions.
+// ctx bounds the start alone; the caller must Stop the broker.
+func StartKafka(ctx context.Context) (*Kafka, error) {
+	java, err := ensureJava(ctx)
+	if err != nil {
+		return nil, err
+	}
+	jars, err := ensureKafkaJars(ctx)
+	if err != nil {
+		return nil, err
+	}
+	ports, err := freePorts(2)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp("", "redoline-kafka-")
+	if err != nil {
+		return nil, err
+	}
+
+	k := &Kafka{java: java, jars: jars, addr: loopbackAddr(ports[0]), controllerAddr: loopbackAddr(ports[1])}
+	k.server = server{
+		name: "Kafka",
+		dir:  dir,
+		command: func() *exec.Cmd {
+			return exec.Command(java, k.javaArgs("-Xms256m", "-Xmx1g", "kafka.Kafka", k.settingsFile())...)
+		},
+		probe: func(ctx context.Context) error { return probeKafka(ctx, k.addr) },
+		quit:  syscall.SIGKILL,
+	}
+	if err := k.create(ctx, k.initialize); err != nil {
+		return nil, err
+	}
+	return k, nil
+}
+
+// Addr is the broker's host:port.
+func (k *Kafka) Addr() string { return k.addr }
+
+// AwaitKafka waits until the broker at addr serves transactions.
+func AwaitKafka(ctx context.Context, addr string) error {
+	return await(ctx, func(ctx context.Context) error { return probeKafka(ctx, addr) })
+}
+
+func (k *Kafka) initialize(ctx context.Context) error {
+	settings := kafkaSettings + fmt.Sprintf(`
+listeners=PLAINTEXT://%[1]s,CONTROLLER://%[2]s
+advertised.listeners=PLAINTEXT://%[1]s
+controller.quorum.voters=1@%[2]s
+log.dirs=%[3]s
+`, k.addr, k.controllerAddr, filepath.Join(k.dir, "data"))
+	if err := os.WriteFile(k.settingsFile(), []byte(settings), 0o600); err != nil {
+		return err
+	}
+	var clusterID [16]byte
+	rand.Read(clusterID[:])
+	return runQuietly(exec.CommandContext(ctx, k.java, k.javaArgs(
+		"-XX:TieredStopAtLevel=1", // Too short a run to repay the optimizing compiler.
+		"kafka.tools.StorageTool", "format",
+		"--cluster-id="+base64.RawURLEncoding.EncodeToString(clusterID[:]),
+		"--config", k.settingsFile())...))
+}
+
+func (k *Kafka) settingsFile() string { return filepath.Join(k.dir, "server.properties") }
+
+func (k *Kafka) javaArgs(args ...string) []string {
+	return append([]string{
+		"-classpath", filepath.Join(k.jars, "*"),
+		// A killed JVM cannot clean up, so keep its files in the server's folder.
+		"-XX:-UsePerfData", "-Djava.io.tmpdir=" + k.dir,
+		"-Dorg.slf4j.simpleLogger.showDateTime=true",
+		"-Dorg.slf4j.simpleLogger.dateTimeFormat=HH:mm:ss.SSS",
+	}, args...)
+}
+
+// probeKafka asks for a producer id, because the port opens well before the
+// transaction coordinator has loaded its topic.
+func probeKafka(ctx context.Context, addr string) error {
+	client, err := kgo.NewClient(kgo.SeedBrokers(addr), kgo.TransactionalID("readiness-probe"), kgo.WithContext(ctx))
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	_, _, err = client.ProducerID(ctx)
+	return err
+}

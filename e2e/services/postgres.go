@@ -1,0 +1,131 @@
+package services
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+const (
+	// postgresRole also names the database that the role owns.
+	postgresRole  = "redoline"
+	orphanTimeout = 30 * time.Second
+)
+
+// Postgres is a PostgreSQL server with the default durability settings, so that
+// benchmarks on it pay for their commits.
+type Postgres struct {
+	server
+	bin      string
+	owner    account
+	port     int
+	password string
+}
+
+// StartPostgres starts an empty server and returns once it accepts connections.
+// ctx bounds the start alone; the caller must Stop the server.
+func StartPostgres(ctx context.Context) (*Postgres, error) {
+	owner, err := unprivilegedAccount()
+	if err != nil {
+		return nil, err
+	}
+	bin, err := ensurePostgres(ctx, owner)
+	if err != nil {
+		return nil, err
+	}
+	ports, err := freePorts(1)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := owner.makeTempDir("redoline-postgres-")
+	if err != nil {
+		return nil, err
+	}
+
+	p := &Postgres{bin: bin, owner: owner, port: ports[0], password: rand.Text()}
+	p.server = server{
+		name:    "PostgreSQL",
+		dir:     dir,
+		command: p.serverCommand,
+		probe:   func(ctx context.Context) error { return probePostgres(ctx, p.URL()) },
+		quit:    syscall.SIGQUIT, // Unlike SIGKILL, it frees the shared memory.
+	}
+	if err := p.create(ctx, p.initialize); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// URL connects as a role that owns its database and may create others. As on a
+// managed service, it is not a superuser.
+func (p *Postgres) URL() string {
+	return fmt.Sprintf("postgres://%[1]s:%[2]s@%[3]s/%[1]s?sslmode=disable", postgresRole, p.password, loopbackAddr(p.port))
+}
+
+// Restart starts the server on the same data and port, killing it first if it
+// is running, and waits until it has recovered.
+func (p *Postgres) Restart(ctx context.Context) error {
+	// A backend of the killed server lives until it next waits, and a new server
+	// exits at once while any is left.
+	deadline := time.Now().Add(orphanTimeout)
+	for {
+		err := p.server.Restart(ctx)
+		if !errors.Is(err, errExited) || time.Now().After(deadline) {
+			return err
+		}
+		time.Sleep(probePause)
+	}
+}
+
+// AwaitPostgres waits until the server at url accepts connections.
+func AwaitPostgres(ctx context.Context, url string) error {
+	return await(ctx, func(ctx context.Context) error { return probePostgres(ctx, url) })
+}
+
+// initialize gives the superuser no password, and so no way in: the role is
+// made in single-user mode instead.
+func (p *Postgres) initialize(ctx context.Context) error {
+	initdb := p.program(ctx, "initdb", "-D", p.dataDir(), "--username=postgres", "--encoding=UTF8", "--locale=C",
+		"--auth-local=reject", "--auth-host=scram-sha-256", "--no-sync")
+	if err := runQuietly(initdb); err != nil {
+		return err
+	}
+	setup := p.program(ctx, "postgres", "--single", "-D", p.dataDir(), "-c", "exit_on_error=on", "postgres")
+	setup.Stdin = strings.NewReader(fmt.Sprintf(
+		"CREATE ROLE %[1]s LOGIN CREATEDB PASSWORD '%[2]s'\nCREATE DATABASE %[1]s OWNER %[1]s\n", postgresRole, p.password))
+	return runQuietly(setup)
+}
+
+func (p *Postgres) serverCommand() *exec.Cmd {
+	return p.program(context.Background(), "postgres", "-D", p.dataDir(), "-p", strconv.Itoa(p.port),
+		"-c", "listen_addresses="+loopback,
+		"-c", "unix_socket_directories=",
+		"-c", "shared_buffers=512MB",
+		"-c", "max_wal_size=4GB")
+}
+
+func (p *Postgres) program(ctx context.Context, name string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, filepath.Join(p.bin, name), args...)
+	cmd.Dir = p.dir // The caller's folder may be closed to the owner.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: p.owner.credential}
+	return cmd
+}
+
+func (p *Postgres) dataDir() string { return filepath.Join(p.dir, "data") }
+
+func probePostgres(ctx context.Context, url string) error {
+	conn, err := pgx.Connect(ctx, url)
+	if err != nil {
+		return err
+	}
+	return conn.Close(ctx)
+}
