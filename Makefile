@@ -1,0 +1,58 @@
+# The output of `make services` is evaluated by a shell, also under `make -C`.
+MAKEFLAGS += --no-print-directory
+
+FUZZTIME ?= 10s
+
+GOLANGCI_VERSION := v2.15.0
+# Outside the checkout, because it takes minutes to compile and serves every clone.
+GOLANGCI_DIR := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/redoline/golangci-lint-$(GOLANGCI_VERSION)
+
+.DEFAULT_GOAL := help
+# bin/services is phony because Go knows better than make when it is stale.
+.PHONY: help build test demo bench soak fuzz lint services services-stop bin/services
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build bin/redoline and the Oracle simulator, bin/orasim
+	CGO_ENABLED=0 go build -o bin/redoline ./cmd/redoline
+	CGO_ENABLED=0 go build -o bin/orasim ./e2e/orasim
+
+test: bin/services ## Run unit and end-to-end tests against real Kafka and PostgreSQL
+	bin/services with -- go test -timeout 14m ./...
+
+demo: build ## Replicate a generated workload and compare the target with the source
+	@go run ./e2e/demo
+
+bench: build ## Measure decoding, capture, apply and the whole route (flags in ARGS)
+	@go run ./e2e/bench $(ARGS)
+
+soak: bin/services ## Run the long tests
+	bin/services with -- go test -tags soak -timeout 60m -count 1 -v -run Soak ./e2e/
+
+# go test fuzzes only one target of one package at a time.
+fuzz: ## Run each fuzz target for FUZZTIME (10s)
+	@set -e; packages=$$(go list ./...); \
+	for package in $$packages; do \
+		tests=$$(go test -list '^Fuzz' $$package) || { echo "$$tests"; exit 1; }; \
+		for target in $$(echo "$$tests" | grep '^Fuzz'); do \
+			echo "$$package: $$target"; \
+			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $$package; \
+		done; \
+	done
+
+lint: ## Run go vet and golangci-lint
+	go vet ./...
+	go vet -tags soak ./...
+	@test -x "$(GOLANGCI_DIR)/golangci-lint" || GOBIN="$(GOLANGCI_DIR)" \
+		go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
+	"$(GOLANGCI_DIR)/golangci-lint" run
+
+services: bin/services ## Start Kafka and PostgreSQL on loopback: eval "$(make services)"
+	@bin/services start
+
+services-stop: bin/services ## End those servers and remove their data
+	@bin/services stop
+
+bin/services:
+	@CGO_ENABLED=0 go build -o $@ ./e2e/services/cmd
