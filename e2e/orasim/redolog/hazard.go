@@ -1,0 +1,162 @@
+package redolog
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Hazard is redo that changes a table in a way that a reader cannot follow, and
+// so must not pass over in silence.
+type Hazard string
+
+// The hazards.
+const (
+	DirectPathBlock  Hazard = "direct-path-block"  // 19.1 with a table block
+	UnloggedBlocks   Hazard = "unlogged-blocks"    // 19.2
+	EncryptedVector  Hazard = "encrypted-vector"   // a pair from an encrypted tablespace
+	MultiRowUpdate   Hazard = "multi-row-update"   // 11.19
+	UnknownRowOpcode Hazard = "unknown-row-opcode" // 11.23
+	NoSupplemental   Hazard = "no-supplemental"    // an undo with no supplemental header
+	UnpairedRow      Hazard = "unpaired-row"       // 11.2 with no undo
+	CompressedRow    Hazard = "compressed-row"     // an image that no supplemental columns cover
+	LOBMarker        Hazard = "lob-marker"         // 11.17
+	WrongRollback    Hazard = "wrong-rollback"     // a rollback record for another row than the last changed
+)
+
+// Hazards lists every Hazard.
+var Hazards = []Hazard{
+	DirectPathBlock, UnloggedBlocks, EncryptedVector, MultiRowUpdate, UnknownRowOpcode,
+	NoSupplemental, UnpairedRow, CompressedRow, LOBMarker, WrongRollback,
+}
+
+// Hazard logs h against a table. Row is a whole row for the hazards that carry one.
+func (t *Transaction) Hazard(h Hazard, table Segment, row Piece) error {
+	t.ensureBegun()
+	insert := &Pair{Undo: Operation{Code: DeletePiece, Piece: row}, Redo: Operation{Code: InsertPiece, Piece: row}}
+	whole := supplement{statement: Insert, first: true, last: true}
+	switch h {
+	case DirectPathBlock:
+		t.writeTableBlock(table, &row)
+	case UnloggedBlocks:
+		f := t.w.body.reset()
+		f.add(16).u32(0, row.At.Block)
+		t.add(vector{layer: 19, code: 2, class: 1, block: row.At.Block, dataObject: table.DataObject, kind: typeNewBlock}, f)
+		t.emit()
+	case EncryptedVector:
+		t.writeEncrypted(table, &insert.Redo)
+	case MultiRowUpdate, UnknownRowOpcode:
+		op := Operation{Code: 19, Piece: row}
+		if h == UnknownRowOpcode {
+			op.Code = 23
+		}
+		t.writeOpaque(table, &op)
+	case NoSupplemental:
+		t.writePair(table, insert, supplement{})
+	case UnpairedRow:
+		t.addOperation(t.w.body.reset(), &insert.Redo, forward)
+		t.add(rowVector(table, &insert.Redo), &t.w.body)
+		t.emit()
+	case CompressedRow:
+		t.writeCompressed(table, insert, whole)
+	case LOBMarker:
+		t.writeLOBMarker(table)
+	case WrongRollback:
+		mark := t.Mark()
+		t.writePair(table, insert, whole)
+		insert.Undo.Piece.At.Slot++
+		t.RollbackTo(mark)
+	default:
+		return fmt.Errorf("no hazard is named %q", h)
+	}
+	return nil
+}
+
+func (t *Transaction) writeTableBlock(table Segment, row *Piece) {
+	const lockSlots, size = 2, 8168
+	const data = 24 + 24*lockSlots
+	f := t.w.body.reset()
+	s := f.add(size)
+	s.zero(0, data+20)
+	s.u8(0, 1)
+	s.u32(4, table.DataObject)
+	s.scn(8, t.w.now.scn)
+	s.u16(16, lockSlots)
+	s.u8(data+1, 1)
+	s.u16(data+2, 1)
+	s.u16(data+16, 1)
+	s.u16(data+18, uint16(size-row.Size()-data))
+	putRow(s, size-row.Size(), row)
+	f.addString("\x06")
+	t.add(vector{layer: 19, code: 1, class: 1, block: row.At.Block, dataObject: table.DataObject, kind: typeNewBlock}, f)
+	t.emit()
+}
+
+// writeEncrypted writes an insert of which only headers and field lengths can be read.
+func (t *Transaction) writeEncrypted(table Segment, insert *Operation) {
+	addCiphertext := func(v vector, sizes ...int) {
+		f := t.w.body.reset()
+		for _, size := range sizes {
+			f.add(size)
+		}
+		v.kind |= typeEncrypted
+		t.add(v, f)
+	}
+	addCiphertext(t.undoBlockVector(1, t.cursor.block), 20, 24, 8, 20, 20)
+	addCiphertext(rowVector(table, insert), 24, 49, insert.Piece.Size())
+	t.emit()
+}
+
+// writeOpaque writes a pair whose operation changes one row by data of unknown form.
+func (t *Transaction) writeOpaque(table Segment, o *Operation) {
+	add := func(f *fields, d direction) {
+		t.addOperationHeader(f, o, d, 20).u8(16, 1)
+		for _, size := range []int{28, 2, 2, o.Piece.Size()} {
+			f.add(size)
+		}
+	}
+	addVector := func(d direction) {
+		add(t.w.body.reset(), d)
+		t.add(rowVector(table, o), &t.w.body)
+	}
+	add(t.w.undo.reset(), asUndo)
+	t.write(undoEntry{segment: table, kind: undoOfRow, reverse: func() { addVector(asRollback) }}, func() { addVector(forward) })
+}
+
+// writeCompressed writes an insert whose one data field is as long as the piece,
+// though it claims several columns.
+func (t *Transaction) writeCompressed(table Segment, insert *Pair, sup supplement) {
+	image := &insert.Redo.Piece
+	image.Columns = []string{"\x01", strings.Repeat("\xca", 8), "\x02"}
+	sup.flags = 0x0800
+	f := t.w.undo.reset()
+	t.addOperation(f, &insert.Undo, asUndo)
+	addSupplemental(f, insert, sup)
+	reverse := func() {
+		t.addOperation(t.w.body.reset(), &insert.Undo, asRollback)
+		t.add(rowVector(table, &insert.Undo), &t.w.body)
+	}
+	t.write(undoEntry{segment: table, kind: undoOfRow, reverse: reverse}, func() {
+		f := t.w.body.reset()
+		s := t.addOperationHeader(f, &insert.Redo, forward, 49)
+		s.b[11] |= 0x08
+		describePiece(s, image)
+		putRow(f.add(image.Size()), 0, image)
+		t.add(rowVector(table, &insert.Redo), f)
+	})
+}
+
+// writeLOBMarker writes the note that a LOB in the table's second column was written to.
+func (t *Transaction) writeLOBMarker(table Segment) {
+	f := t.w.body.reset()
+	f.add(16).zero(0, 16)
+	f.addString("\x01")
+	s := f.add(40)
+	s.u8(0, 1)
+	s.xid(4, t.xid)
+	copy(s.b[12:], "\x00\x00\x00\x01")
+	s.u16(22, 2)
+	s.u32(32, 0)
+	s.u32(36, table.Object)
+	t.add(vector{layer: 11, code: 17, kind: typeMarker}, f)
+	t.emit()
+}

@@ -1,0 +1,158 @@
+package redolog
+
+import (
+	"fmt"
+	"time"
+)
+
+// XID names a transaction by its slot in an undo segment.
+type XID struct {
+	Segment, Slot uint16
+	Sequence      uint32
+}
+
+func (x XID) String() string { return fmt.Sprintf("%d.%d.%d", x.Segment, x.Slot, x.Sequence) }
+
+const (
+	slotsPerSegment = 34
+	undoFile        = 4 << 22
+	// noObject stands for the data object id in the header of a vector that changes undo.
+	noObject  = 0xffffffff
+	loginUser = "APP"
+)
+
+// Transaction writes the redo of one transaction, in one thread. Nothing is in
+// the log until its first change. It must not be used after it has ended.
+type Transaction struct {
+	w      *Writer
+	thread *thread
+	xid    XID
+	begun  bool
+	cursor undoCursor
+	stack  []undoEntry
+	// lastBlock is the data block changed last, which already names the transaction.
+	lastBlock uint32
+}
+
+// Begin starts a transaction in a thread, counted from 1.
+func (w *Writer) Begin(thread int) *Transaction {
+	th := w.threads[thread-1]
+	if len(th.freeSlots) == 0 {
+		w.undoSegments++
+		for slot := range uint16(slotsPerSegment) {
+			th.freeSlots = append(th.freeSlots, XID{w.undoSegments, slot, 500})
+		}
+	}
+	xid := th.freeSlots[0]
+	th.freeSlots = th.freeSlots[1:]
+	xid.Sequence++
+	return &Transaction{w: w, thread: th, xid: xid}
+}
+
+// XID returns the transaction's id.
+func (t *Transaction) XID() XID { return t.xid }
+
+// Commit ends the transaction, and returns the SCN and time of its commit.
+func (t *Transaction) Commit() (SCN, time.Time) { return t.end(false) }
+
+// Rollback undoes every change and ends the transaction.
+func (t *Transaction) Rollback() {
+	t.RollbackTo(0)
+	t.end(true)
+}
+
+func (t *Transaction) end(rolledBack bool) (SCN, time.Time) {
+	w := t.w
+	t.thread.freeSlots = append(t.thread.freeSlots, t.xid)
+	if !t.begun {
+		return w.now.scn, w.clock
+	}
+	const hasUndoAddress, isRollback = 0x02, 0x04
+	flags, outcome, now := byte(hasUndoAddress), byte(1), w.clock
+	if rolledBack {
+		flags, outcome = flags|isRollback, 0
+	}
+	f := w.body.reset()
+	s := f.add(20)
+	s.u16(0, t.xid.Slot)
+	s.u32(4, t.xid.Sequence)
+	s.u32(12, 9)
+	s.u8(16, flags)
+	f.add(16).undoAddress(0, t.cursor)
+	f.add(4).u32(0, uint32(now.Unix()))
+	t.add(t.undoHeaderVector(4), f)
+
+	f.reset().add(16).xid(4, t.xid)
+	f.add(4).u8(0, outcome)
+	f.add(6)
+	f.add(8).scn(0, w.config.StartSCN)
+	t.add(vector{layer: 24, code: 4, kind: typeMarker}, f)
+	return w.emit(t.thread, true), now
+}
+
+func (t *Transaction) add(v vector, f *fields) { t.w.record.add(v, t.w.now.scn, f) }
+
+// emit writes the record under construction as one of this transaction.
+func (t *Transaction) emit() { t.w.emit(t.thread, false) }
+
+func (t *Transaction) undoHeaderVector(code byte) vector {
+	return vector{layer: 5, code: code, class: 15 + 2*t.xid.Segment, block: undoFile | uint32(t.xid.Segment), dataObject: noObject}
+}
+
+func (t *Transaction) undoBlockVector(code byte, block uint32) vector {
+	return vector{layer: 5, code: code, class: 16 + 2*t.xid.Segment, block: block, dataObject: noObject}
+}
+
+// addUndoHeader adds vector 5.2, which opens an undo block. It is a begin only
+// if it has a sequence.
+func (t *Transaction) addUndoHeader(undoSize int) {
+	f := t.w.body.reset()
+	s := f.add(32)
+	s.u16(0, t.xid.Slot)
+	s.undoAddress(8, t.cursor)
+	s.u16(18, uint16(undoSize))
+	s.xid(24, XID{})
+	if t.begun {
+		s.u32(4, 0)
+		s.u16(16, 0x000a)
+	} else {
+		s.u32(4, t.xid.Sequence)
+		s.u16(16, 0x0052)
+	}
+	hasUID := !t.begun && t.w.config.Container != 0
+	if hasUID {
+		f.add(4)
+	}
+	t.add(t.undoHeaderVector(2), f)
+	if hasUID {
+		t.w.record.endsWithUID()
+	}
+}
+
+// addLogin adds vector 5.19 or 5.20, which says who began the transaction.
+func (t *Transaction) addLogin() {
+	f := t.w.body.reset()
+	s := f.add(8)
+	s.u16(0, t.xid.Slot)
+	s.u16(2, uint16(t.xid.Sequence))
+	s.u32(4, uint32(t.xid.Slot))
+	texts := func(texts ...string) {
+		for _, text := range texts {
+			f.addString(text)
+		}
+	}
+	code := byte(20)
+	if t.w.oneIn(16) {
+		code = 19
+		texts(loginUser, loginUser, "", "oracle", "localhost", "", "1", "orasim")
+	}
+	texts("") // transaction name
+	f.add(6).zero(0, 6)
+	f.add(4).u32(0, compatible[t.w.config.Version])
+	f.add(8).zero(0, 8) // audit id
+	texts("")
+	if code == 20 {
+		texts("", loginUser)
+	}
+	t.add(vector{layer: 5, code: code, kind: typeMarker}, f)
+}
