@@ -22,7 +22,7 @@ const (
 type thread struct {
 	w         *Writer
 	number    int
-	freeSlots []XID
+	freeSlots []freeSlot
 
 	sequence   uint32
 	low        SCN

@@ -34,19 +34,25 @@ type Transaction struct {
 	lastBlock uint32
 }
 
+// freeSlot is the id that a slot had last, and memory for the next holder's undo.
+type freeSlot struct {
+	xid   XID
+	stack []undoEntry
+}
+
 // Begin starts a transaction in a thread, counted from 1.
 func (w *Writer) Begin(thread int) *Transaction {
 	th := w.threads[thread-1]
 	if len(th.freeSlots) == 0 {
 		w.undoSegments++
 		for slot := range uint16(slotsPerSegment) {
-			th.freeSlots = append(th.freeSlots, XID{w.undoSegments, slot, 500})
+			th.freeSlots = append(th.freeSlots, freeSlot{xid: XID{w.undoSegments, slot, 500}})
 		}
 	}
-	xid := th.freeSlots[0]
+	free := th.freeSlots[0]
 	th.freeSlots = th.freeSlots[1:]
-	xid.Sequence++
-	return &Transaction{w: w, thread: th, xid: xid}
+	free.xid.Sequence++
+	return &Transaction{w: w, thread: th, xid: free.xid, stack: free.stack}
 }
 
 // XID returns the transaction's id.
@@ -63,7 +69,8 @@ func (t *Transaction) Rollback() {
 
 func (t *Transaction) end(rolledBack bool) (SCN, time.Time) {
 	w := t.w
-	t.thread.freeSlots = append(t.thread.freeSlots, t.xid)
+	t.thread.freeSlots = append(t.thread.freeSlots, freeSlot{t.xid, t.stack[:0]})
+	clear(t.stack)
 	if !t.begun {
 		return w.now.scn, w.clock
 	}

@@ -72,3 +72,13 @@ func TestLogsOfAnotherRunAreNotMixedIn(t *testing.T) {
 		t.Errorf("a second run in one folder gave %v", err)
 	}
 }
+
+func BenchmarkOrders(b *testing.B) {
+	for b.Loop() {
+		summary, err := workload.Generate(workload.Options{Dir: b.TempDir(), Changes: 300_000})
+		if err != nil {
+			b.Fatal(err)
+		}
+		b.SetBytes(summary.RedoBytes)
+	}
+}

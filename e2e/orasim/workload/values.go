@@ -174,7 +174,9 @@ func rawUpTo(limit int) generator {
 	}
 }
 
-var syllables = []string{"redo", "log", " ", "Zürich", "ошибка", "日本語", "🦆", `"`, "'", ",", `\`, `\.`, "\n", "\r\n", "\t", "NULL", "0"}
+// syllables make text that is awkward to quote. None gives a line of just \. since
+// psql ends its input there, even inside quotes.
+var syllables = []string{"redo", "log", " ", "Zürich", "ошибка", "日本語", "🦆", `"`, "'", ",", `\`, `\.,`, `\N`, "\n", "\r\n", "\t", "NULL", "0"}
 
 // anyText draws text of at most limit bytes, and so of no more characters.
 func anyText(r *rand.Rand, limit int) string {
