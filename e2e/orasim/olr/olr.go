@@ -38,7 +38,7 @@ const configuration = `{
 }
 `
 
-// nobody is the user that runs OpenLogReplicator for root, which it refuses to run as.
+// nobody is the user that runs OpenLogReplicator for root, which it may refuse to run as.
 const nobody = 65534
 
 // Command prepares the empty folder work, and returns the command that decodes
