@@ -1,0 +1,102 @@
+package redo
+
+import (
+	"bytes"
+	"slices"
+)
+
+var errRollback = Gap("a rollback record does not match the transaction's last change")
+
+// rollBack handles one step of a rollback: a row vector that repeats an undo,
+// and the 5.6 or 5.11 that says whose it is. Steps come newest first, a piece
+// at a time. Locks and carriers change no row, and are ignored on both sides.
+func (d *Decoder) rollBack(v, undone *vector) error {
+	o, about := v.order, undone.field(1)
+	if len(about) < 22 {
+		return undone.tooShort()
+	}
+	if isUpkeep(v.op) {
+		return nil
+	}
+	table, err := d.catalog.Table(undone.container(), o.u32(about, 0), 0)
+	if table == nil {
+		return err
+	}
+	t, err := d.find(keyOf(undone.container(), undone.undoSegment(), uint16(about[18])), 0)
+	if err != nil || t.rows.HasGap(table.ID()) {
+		return err
+	}
+	d.redo = v.appendFields(d.redo[:0])
+	p, rest := &d.pair, d.redo.from(2)
+	// The step needs only the operation and address, which parse reads first.
+	if err := p.undo.parse(o, &rest); err != nil && minKDOBytes[p.undo.op] == 0 {
+		return gapOrError(t, table, err)
+	}
+	if !p.undo.changesRow() ||
+		p.supplement.parse(o, &rest, p.undo.rowDependencies) == nil && p.supplement.statement == statementClusterKey {
+		return nil
+	}
+	d.tag = p.undo.appendStep(d.tag[:0])
+	return gapOrError(t, table, t.undoStep(table, &p.undo, d.tag))
+}
+
+func (t *transaction) undoStep(table Table, p *piece, step []byte) error {
+	for len(t.group) > 0 {
+		top := t.group[len(t.group)-1]
+		t.group = t.group[:len(t.group)-1]
+		if top.undo.changesRow() {
+			return t.match(table, t.table.ID(), top.undo.appendStep(nil), step)
+		}
+	}
+	if n := len(t.undoing) - stepBytes; n >= 0 {
+		want := t.undoing[n:]
+		t.undoing = t.undoing[:n]
+		return t.match(table, t.table.ID(), want, step)
+	}
+	rows := 1
+	if p.op == insertRows || p.op == deleteRows {
+		rows = int(p.slot)
+	}
+	for range rows {
+		if err := t.undoRow(table, step); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// undoRow takes the newest finished row off the stack, as its last piece is undone.
+func (t *transaction) undoRow(table Table, step []byte) error {
+	for t.rows.Changes() > 0 {
+		if t.rows.Changes() == t.faultDepth {
+			t.fault, t.faultDepth = nil, 0
+		}
+		id, steps, err := t.rows.Undo()
+		if err != nil {
+			return err
+		}
+		if t.rows.HasGap(id) { // The rollback of such a table's rows is not followed.
+			continue
+		}
+		last := len(steps) - stepBytes
+		if last < 0 {
+			return t.match(table, id, nil, step)
+		}
+		t.table, t.undoing = table, slices.Clone(steps[:last])
+		return t.match(table, id, steps[last:], step)
+	}
+	if t.headless { // The change lies before the first record read.
+		return nil
+	}
+	return errRollback
+}
+
+// match checks a step against the piece that was removed for it, which belonged
+// to table removed. If they differ, neither table can be trusted.
+func (t *transaction) match(table Table, removed int, want, step []byte) error {
+	if removed == table.ID() && bytes.Equal(want, step) {
+		return nil
+	}
+	t.rows.Gap(removed, string(errRollback))
+	return errRollback
+}

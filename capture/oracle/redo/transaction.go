@@ -1,0 +1,183 @@
+package redo
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+
+	"redoline/capture/sorter"
+)
+
+// slotKey names a slot of an undo segment in a container. One transaction at a
+// time owns it, and rollback records give no more than this.
+type slotKey uint64
+
+func keyOf(container, segment, slot uint16) slotKey {
+	return slotKey(container)<<32 | slotKey(segment)<<16 | slotKey(slot)
+}
+
+// xid spells a transaction id as Oracle does: undo segment, slot, sequence.
+func (k slotKey) xid(sequence uint32) string {
+	var b [24]byte
+	id := strconv.AppendUint(b[:0], uint64(uint16(k>>16)), 10)
+	id = strconv.AppendUint(append(id, '.'), uint64(uint16(k)), 10)
+	return string(strconv.AppendUint(append(id, '.'), uint64(sequence), 10))
+}
+
+// transaction is what the decoder knows of an open transaction, besides the
+// finished rows that the sorter holds.
+type transaction struct {
+	rows *sorter.Transaction
+	// sequence is 0 until a record gives it.
+	sequence uint32
+	// headless is set if the transaction began before the first record read.
+	headless bool
+
+	// group holds the pairs of a row change that is not complete yet, and
+	// undoing the pieces still to be undone of one that was. Both concern table.
+	group   []*pair
+	object  uint32
+	undoing []byte
+	table   Table
+	// undoParts are the later parts of an undo record that spans blocks.
+	undoParts []fields
+	// statement is the DDL text so far, and altered the object it concerns.
+	statement []byte
+	altered   uint32
+
+	// fault is the first error that a change met, at depth faultDepth of the
+	// stack. It counts only if that change is not undone.
+	fault      error
+	faultDepth int
+}
+
+// gap gives up on what t does to table.
+func (t *transaction) gap(table Table, reason string) {
+	t.rows.Gap(table.ID(), reason)
+	if t.table == table {
+		t.group, t.undoing, t.table = nil, nil, nil
+	}
+}
+
+// settle is called where no row change may be half done or half undone.
+func (t *transaction) settle() {
+	switch {
+	case len(t.undoing) > 0:
+		t.gap(t.table, "only some pieces of a row change were rolled back")
+	case changesRow(t.group):
+		t.gap(t.table, "a row change lacks its last piece")
+	}
+	t.group = nil
+}
+
+// ending is a commit that waits for the rest of its record to be decoded.
+type ending struct {
+	rows   *sorter.Transaction
+	commit sorter.Commit
+}
+
+// find returns the transaction in a slot, opening one if its beginning was not
+// read. A sequence of 0 matches any.
+func (d *Decoder) find(key slotKey, sequence uint32) (*transaction, error) {
+	t := d.open[key]
+	if t == nil {
+		t = d.start(key)
+		t.headless = true
+	}
+	if t.sequence == 0 {
+		t.sequence = sequence
+	}
+	if sequence != 0 && sequence != t.sequence {
+		return nil, fmt.Errorf("transaction %s uses the slot of %s, which has not ended", key.xid(sequence), key.xid(t.sequence))
+	}
+	return t, nil
+}
+
+// findXID is find for the 8-byte transaction id at the start of b.
+func (d *Decoder) findXID(v *vector, b []byte) (*transaction, error) {
+	return d.find(keyOf(v.container(), v.order.u16(b, 0), v.order.u16(b, 2)), v.order.u32(b, 4))
+}
+
+func (d *Decoder) start(key slotKey) (t *transaction) {
+	if n := len(d.spare); n > 0 {
+		t, d.spare = d.spare[n-1], d.spare[:n-1]
+	} else {
+		t = new(transaction)
+	}
+	t.rows = d.sorter.Begin(d.cursor())
+	d.open[key] = t
+	return t
+}
+
+// slotOf reads the first field of a 5.2 or 5.4 vector.
+func slotOf(v *vector) (key slotKey, sequence uint32, f []byte, err error) {
+	if f = v.field(1); len(f) < 20 {
+		return 0, 0, nil, v.tooShort()
+	}
+	return keyOf(v.container(), v.undoSegment(), v.order.u16(f, 0)), v.order.u32(f, 4), f, nil
+}
+
+func (d *Decoder) begin(v *vector) error {
+	key, sequence, _, err := slotOf(v)
+	if err != nil || sequence == 0 { // With no sequence, it only opens another undo block.
+		return err
+	}
+	if t := d.open[key]; t != nil {
+		return fmt.Errorf("transaction %s begins in the slot of %s, which has not ended", key.xid(sequence), key.xid(t.sequence))
+	}
+	d.start(key).sequence = sequence
+	return nil
+}
+
+const endRolledBack = 0x04
+
+func (d *Decoder) end(v *vector) error {
+	key, sequence, f, err := slotOf(v)
+	if err != nil {
+		return err
+	}
+	t, err := d.find(key, sequence)
+	if err != nil {
+		return err
+	}
+	t.settle()
+	if f[16]&endRolledBack != 0 || d.replay || t.rows.Empty() && !t.headless && t.fault == nil {
+		d.sorter.Discard(t.rows)
+	} else {
+		commit := sorter.Commit{ID: key.xid(sequence), Position: d.record.SCN, Time: commitTime(d.record, v)}
+		if t.fault != nil {
+			return t.fault
+		}
+		if t.headless {
+			if err := d.catalog.Headless(commit, !t.rows.Empty()); err != nil {
+				return err
+			}
+		}
+		d.ended = append(d.ended, ending{t.rows, commit})
+	}
+	delete(d.open, key)
+	*t = transaction{}
+	d.spare = append(d.spare, t)
+	return nil
+}
+
+// commitTime prefers the Unix time that ends a 5.4 vector, as the record's own
+// clock has no zone.
+func commitTime(r *Record, end *vector) time.Time {
+	if f := end.field(max(len(end.lengths)/2, 2)); len(f) == 4 {
+		return time.Unix(int64(end.order.u32(f, 0)), 0).UTC()
+	}
+	return wallClock(r.clock)
+}
+
+// EndTime returns the time at which r ends a transaction, if it does.
+func (r *Record) EndTime() (at time.Time, ok bool) {
+	var room [8]vector
+	vectors, _ := appendVectors(room[:0], r) // Decode reports a broken record.
+	for i := range vectors {
+		if v := &vectors[i]; v.op == opEnd {
+			return commitTime(r, v), true
+		}
+	}
+	return at, false
+}

@@ -1,0 +1,237 @@
+package sorter
+
+import (
+	"encoding/binary"
+	"slices"
+	"sync"
+
+	"redoline/schemas"
+)
+
+const (
+	chunkBytes = 256 << 10
+	// keptBytes is the largest buffer that a finished transaction passes on.
+	keptBytes = 8 << 10
+	// transactionOverhead stands for a transaction's own fields in the queue.
+	transactionOverhead = 256
+
+	// An entry in a chunk is:
+	//
+	//	u32 size of data, u32 table, u8 op, u32 size of tag, data, tag, u32 size of it all
+	//
+	// The last field lets Undo walk backwards.
+	entryHead, entryTail = 13, 4
+)
+
+// Entry is one event of a transaction.
+type Entry struct {
+	// Table is the source's number for the table.
+	Table int
+	Op    schemas.Op
+	// Data is the encoded row, or the reason for a gap.
+	Data []byte
+}
+
+// chunk is a run of whole entries, in memory or on disk.
+type chunk struct {
+	data   []byte
+	extent extent
+}
+
+// Transaction is a stack of changes while it is open, and a list of them once
+// it has committed.
+type Transaction struct {
+	Commit
+
+	sorter       *Sorter
+	older, newer *Transaction
+	cursor       string
+	full         []chunk
+	// onDisk counts the leading chunks of full that have spilled.
+	onDisk    int
+	fullBytes int64
+	tail      []byte
+	memory    int64
+	changes   int
+	gaps      []Entry
+}
+
+var transactions = sync.Pool{New: func() any { return new(Transaction) }}
+
+// Changes returns the number of changes added and not undone.
+func (t *Transaction) Changes() int { return t.changes }
+
+// Empty reports whether t has nothing to publish.
+func (t *Transaction) Empty() bool { return t.changes == 0 && len(t.gaps) == 0 }
+
+// Add copies a change onto the stack. Undo gives tag back, so that the source
+// can check that the right change is being undone.
+func (t *Transaction) Add(e Entry, tag []byte) error {
+	size := entryHead + len(e.Data) + len(tag) + entryTail
+	if len(t.tail)+size > cap(t.tail) {
+		t.grow(size)
+	}
+	b := binary.LittleEndian.AppendUint32(t.tail, uint32(len(e.Data)))
+	b = binary.LittleEndian.AppendUint32(b, uint32(e.Table))
+	b = binary.LittleEndian.AppendUint32(append(b, byte(e.Op)), uint32(len(tag)))
+	b = append(append(b, e.Data...), tag...)
+	t.tail = binary.LittleEndian.AppendUint32(b, uint32(size))
+	t.changes++
+	if s := t.sorter; s.used > s.budget {
+		return s.makeRoom()
+	}
+	return nil
+}
+
+func (t *Transaction) grow(size int) {
+	if len(t.tail) > 0 && len(t.tail)+size > chunkBytes {
+		t.seal()
+		t.tail = make([]byte, 0, max(size, chunkBytes))
+	} else {
+		room := max(len(t.tail)+size, min(2*cap(t.tail), chunkBytes), 512)
+		t.tail = append(make([]byte, 0, room), t.tail...)
+	}
+	t.account()
+}
+
+func (t *Transaction) seal() {
+	t.full = append(t.full, chunk{data: t.tail})
+	t.fullBytes += int64(cap(t.tail))
+	t.tail = nil
+}
+
+// account charges the sorter's budget for what t now holds.
+func (t *Transaction) account() {
+	memory := t.fullBytes + int64(cap(t.tail))
+	t.sorter.used += memory - t.memory
+	t.memory = memory
+}
+
+// Undo removes the newest change, which must exist, and returns its table and
+// tag. The tag is valid until the next call on any transaction.
+func (t *Transaction) Undo() (table int, tag []byte, err error) {
+	if len(t.tail) == 0 {
+		if err := t.reopenChunk(); err != nil {
+			return 0, nil, err
+		}
+	}
+	start := len(t.tail) - int(binary.LittleEndian.Uint32(t.tail[len(t.tail)-entryTail:]))
+	e, tag := entryAt(t.tail[start:])
+	t.tail = t.tail[:start]
+	t.changes--
+	return e.Table, tag, nil
+}
+
+func (t *Transaction) reopenChunk() (err error) {
+	last := len(t.full) - 1
+	c := t.full[last]
+	if last < t.onDisk {
+		if c.data, err = t.sorter.spill.read(nil, c.extent); err != nil {
+			return err
+		}
+		t.sorter.spill.free(c.extent)
+		t.onDisk--
+	} else {
+		t.fullBytes -= int64(cap(c.data))
+	}
+	t.full, t.tail = slices.Delete(t.full, last, last+1), c.data
+	t.account()
+	return nil
+}
+
+func entryAt(b []byte) (e Entry, tag []byte) {
+	dataEnd := entryHead + int(binary.LittleEndian.Uint32(b))
+	e = Entry{Table: int(binary.LittleEndian.Uint32(b[4:])), Op: schemas.Op(b[8]), Data: b[entryHead:dataEnd]}
+	return e, b[dataEnd : dataEnd+int(binary.LittleEndian.Uint32(b[9:]))]
+}
+
+// Gap records that t changed table in a way that cannot be told. The first
+// gap of a table takes the place of all that t did to it.
+func (t *Transaction) Gap(table int, reason string) {
+	if !t.HasGap(table) {
+		t.gaps = append(t.gaps, Entry{Table: table, Op: schemas.OpGap, Data: []byte(reason)})
+	}
+}
+
+// HasGap reports whether Gap was called for table.
+func (t *Transaction) HasGap(table int) bool {
+	return slices.ContainsFunc(t.gaps, func(e Entry) bool { return e.Table == table })
+}
+
+// Each calls visit for the entries of a committed transaction, gaps first, and
+// stops at its first error. An entry's data is valid during the call.
+func (t *Transaction) Each(visit func(e Entry, last bool) error) error {
+	left := t.changes
+	if len(t.gaps) > 0 {
+		left = len(t.gaps)
+		if err := t.eachChange(func(Entry) error { left++; return nil }); err != nil {
+			return err
+		}
+	}
+	counted := func(e Entry) error { left--; return visit(e, left == 0) }
+	for _, gap := range t.gaps {
+		if err := counted(gap); err != nil {
+			return err
+		}
+	}
+	return t.eachChange(counted)
+}
+
+func (t *Transaction) eachChange(visit func(Entry) error) (err error) {
+	var buffer []byte
+	for i, c := range t.full {
+		if i < t.onDisk {
+			if buffer, err = t.sorter.spill.read(buffer, c.extent); err != nil {
+				return err
+			}
+			c.data = buffer
+		}
+		if err := t.eachIn(c.data, visit); err != nil {
+			return err
+		}
+	}
+	return t.eachIn(t.tail, visit)
+}
+
+func (t *Transaction) eachIn(data []byte, visit func(Entry) error) error {
+	for len(data) > 0 {
+		e, tag := entryAt(data)
+		data = data[entryHead+len(e.Data)+len(tag)+entryTail:]
+		if len(t.gaps) > 0 && t.HasGap(e.Table) {
+			continue
+		}
+		if err := visit(e); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *Transaction) moveToDisk() (err error) {
+	if len(t.tail) > 0 {
+		t.seal()
+	}
+	t.tail = nil
+	for ; t.onDisk < len(t.full); t.onDisk++ {
+		c := &t.full[t.onDisk]
+		if c.extent, err = t.sorter.spill.write(c.data); err != nil {
+			return err
+		}
+		c.data = nil
+	}
+	t.fullBytes = 0
+	t.account()
+	return nil
+}
+
+func (t *Transaction) release() {
+	for _, c := range t.full[:t.onDisk] {
+		t.sorter.spill.free(c.extent)
+	}
+	tail := t.tail[:0]
+	if cap(tail) > keptBytes {
+		tail = nil
+	}
+	*t = Transaction{tail: tail}
+	transactions.Put(t)
+}

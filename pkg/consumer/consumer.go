@@ -1,0 +1,255 @@
+// Package consumer hands a task's committed transactions to a Go program:
+// whole, in commit order, and each once.
+//
+// It checks the numbering of the records, so a record that Kafka lost is an
+// error and never a silent hole. A transaction is streamed, so its size does
+// not matter. To go on after a restart, store [Reader.Bookmark] together with
+// the effects of the transactions, and pass it to [After].
+package consumer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"maps"
+	"time"
+
+	"redoline/pkg/table"
+	"redoline/pkg/topics"
+	"redoline/schemas"
+)
+
+// ErrIncomplete ends the changes of a transaction that capture has not finished
+// publishing, when [Config.Until] forbids waiting for the rest.
+var ErrIncomplete = errors.New("the rest of the transaction is not published yet")
+
+// Config says what to read.
+type Config struct {
+	Task topics.Task
+	// Start is where to begin. The zero Start is the task's very first record.
+	Start Start
+	// Once Until is closed, the reader ends with io.EOF when it has read all
+	// that is published at that moment. With a nil Until it waits for more.
+	Until <-chan struct{}
+	// OnWatermark, if set, is called by Next for each watermark between
+	// transactions, with the bookmark already past it.
+	OnWatermark func(Watermark) error
+}
+
+// Watermark says that every commit up to Position has been handed over.
+type Watermark struct {
+	Position uint64
+	// Selection names the set of tables from here on, for [Reader.Tables].
+	Selection string
+	// CaughtUp is set if Kafka had nothing newer.
+	CaughtUp bool
+}
+
+// Gap is the error for a table that changed in a way that the log does not
+// show. It comes before the other changes of its transaction. A program that
+// can do without the table calls [Reader.Next] again.
+type Gap struct {
+	Table    table.Name
+	Position uint64
+	Time     time.Time
+	Offset   int64
+	Reason   string
+}
+
+func (g *Gap) Error() string {
+	return fmt.Sprintf("%s has a gap at position %d: %s", g.Table, g.Position, g.Reason)
+}
+
+// Transaction is one committed transaction of the source.
+type Transaction struct {
+	ID string
+	// Position is the commit's place in the source's log: for Oracle, its SCN.
+	// Several transactions can share one.
+	Position uint64
+	Time     time.Time
+	// Offset is that of its first change on the topic.
+	Offset int64
+
+	reader *Reader
+}
+
+// Change is one row change.
+type Change struct {
+	Table *table.Table
+	Op    schemas.Op
+	// Index counts the transaction's records from 0.
+	Index int64
+
+	body []byte
+}
+
+// Size returns the number of bytes that the change keeps in memory.
+func (c *Change) Size() int { return len(c.body) }
+
+// Decode reads the row id and the old and new values into images, reusing its rows.
+func (c *Change) Decode(images *schemas.Images) error {
+	if err := images.Parse(c.body, c.Op, c.Table); err != nil {
+		return fmt.Errorf("decode a change to %s: %w", c.Table.Name, err)
+	}
+	return nil
+}
+
+// Reader reads one task. It is for one goroutine at a time. After an error
+// other than a [Gap], open a new one at the last bookmark that was stored.
+type Reader struct {
+	config   Config
+	stream   *stream
+	state    *topics.State
+	bookmark Bookmark
+	// entry is the change or gap in hand. With pending, it is not handed over yet.
+	entry   entry
+	pending bool
+	// inside is set between the first and the last record of a transaction.
+	inside bool
+	// afterGap is set if the entry in hand is a gap that Next has returned.
+	afterGap bool
+}
+
+// Open returns a reader, or [topics.ErrNoTask] if capture has never run.
+func Open(ctx context.Context, config Config) (*Reader, error) {
+	s, err := openStream(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	return &Reader{config: config, stream: s, state: &topics.State{}, bookmark: s.place}, nil
+}
+
+// Close ends the reader's connections.
+func (r *Reader) Close() { r.stream.close() }
+
+// Bookmark returns the place after the last transaction or watermark that has
+// been read to its end.
+func (r *Reader) Bookmark() Bookmark { return r.bookmark }
+
+// Next waits for the next transaction, passing over what is left of the last.
+// Its errors include a [*Gap], and io.EOF as [Config.Until] describes.
+func (r *Reader) Next(ctx context.Context) (*Transaction, error) {
+	// What follows a gap in its transaction is still to be handed over.
+	for leftOver := r.inside && !r.afterGap; leftOver; leftOver = r.inside {
+		if err := r.advance(ctx); err != nil {
+			return nil, err
+		}
+		r.consume()
+	}
+	if r.afterGap {
+		r.afterGap = false
+		r.consume()
+	}
+	if err := r.advance(ctx); err != nil {
+		return nil, err
+	}
+	e := &r.entry
+	at := time.UnixMilli(e.CommitMillis).UTC()
+	if e.Op != schemas.OpGap {
+		return &Transaction{ID: string(e.TransactionID), Position: e.CommitPosition, Time: at, Offset: e.record.Offset, reader: r}, nil
+	}
+	reason, err := schemas.ParseGap(e.body)
+	if err != nil {
+		return nil, topics.Unreadable(e.record, err)
+	}
+	r.afterGap = true
+	return nil, &Gap{table.Name{Schema: string(e.SchemaName), Table: string(e.TableName)}, e.CommitPosition, at, e.record.Offset, reason}
+}
+
+// Changes yields the transaction's changes in order, until the next call of
+// [Reader.Next]. The transaction is whole only if the loop ends with no error.
+func (t *Transaction) Changes(ctx context.Context) iter.Seq2[Change, error] {
+	return func(yield func(Change, error) bool) {
+		for r := t.reader; r.inside; {
+			change, err := r.nextChange(ctx)
+			if !yield(change, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+func (r *Reader) nextChange(ctx context.Context) (Change, error) {
+	if err := r.advance(ctx); errors.Is(err, io.EOF) {
+		return Change{}, ErrIncomplete
+	} else if err != nil {
+		return Change{}, err
+	}
+	e := &r.entry
+	definition := r.state.Tables[e.Schema]
+	if definition == nil {
+		if err := r.refresh(ctx); err != nil {
+			return Change{}, err
+		}
+		if definition = r.state.Tables[e.Schema]; definition == nil {
+			return Change{}, r.config.Task.Lost(r.config.Task.State(), fmt.Sprintf("it lacks the definition of schema %d", e.Schema))
+		}
+	}
+	r.consume()
+	return Change{Table: definition, Op: e.Op, Index: e.Index, body: e.body}, nil
+}
+
+// advance makes the next change or gap the pending entry, if none is pending.
+func (r *Reader) advance(ctx context.Context) error {
+	for !r.pending {
+		index := r.entry.Index + 1
+		watermark, err := r.stream.next(ctx, &r.entry)
+		switch {
+		case err != nil:
+			return err
+		case watermark == nil:
+			if !r.inside {
+				index = 0
+			}
+			if r.entry.Index != index {
+				return topics.Unreadable(r.entry.record, fmt.Errorf("record %d of a transaction stands where record %d should", r.entry.Index, index))
+			}
+			r.pending, r.inside = true, true
+		case !r.inside:
+			if r.bookmark = r.stream.place; r.config.OnWatermark == nil {
+				continue
+			}
+			if err := r.config.OnWatermark(Watermark{watermark.Position, watermark.Selection, r.stream.caughtUp()}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// consume marks the pending entry as handed over.
+func (r *Reader) consume() {
+	r.pending = false
+	if r.entry.Last {
+		r.inside, r.bookmark = false, r.stream.place
+	}
+}
+
+// Tables returns the tables of the selection that a watermark names.
+func (r *Reader) Tables(ctx context.Context, selection string) ([]*table.Table, error) {
+	tables, ok := r.state.Selected(selection)
+	if ok {
+		return tables, nil
+	}
+	if err := r.refresh(ctx); err != nil {
+		return nil, err
+	}
+	if tables, ok = r.state.Selected(selection); !ok {
+		return nil, r.config.Task.Lost(r.config.Task.State(), "it lacks the list of the task's tables")
+	}
+	return tables, nil
+}
+
+// refresh reads the state topic again. A definition that is known keeps its
+// pointer, so that programs can use that as a key.
+func (r *Reader) refresh(ctx context.Context) error {
+	state, err := r.config.Task.ReadState(ctx)
+	if err != nil {
+		return err
+	}
+	maps.Copy(state.Tables, r.state.Tables)
+	r.state = state
+	return nil
+}

@@ -1,0 +1,115 @@
+package topics
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"redoline/pkg/stop"
+)
+
+// MaxBatchBytes is the largest batch that capture sends. It is just under what
+// a broker takes by default.
+const MaxBatchBytes = 1_000_000
+
+const retention = 7 * 24 * time.Hour
+
+// Create makes the task's topics if they are missing, and refuses settings
+// under which Kafka could lose or reorder their records.
+func (t Task) Create(ctx context.Context) error {
+	client, err := t.Client()
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	admin := kadm.NewClient(client)
+	brokers, err := admin.ListBrokers(ctx)
+	if err != nil {
+		return fmt.Errorf("list brokers: %w", err)
+	}
+	replicas := min(len(brokers), 3)
+	for _, topic := range []struct{ name, cleanup string }{{t.State(), "compact"}, {t.Changes(), "delete"}} {
+		if err := ensure(ctx, admin, topic.name, topic.cleanup, replicas); err != nil {
+			return t.Explain(fmt.Errorf("prepare topic %s: %w", topic.name, err))
+		}
+	}
+	return nil
+}
+
+func ensure(ctx context.Context, admin *kadm.Client, topic, cleanup string, replicas int) error {
+	details, err := admin.ListTopics(ctx, topic)
+	if err != nil {
+		return err
+	}
+	if err := details.Error(); err == nil {
+		return check(ctx, admin, details[topic], cleanup, replicas)
+	} else if !errors.Is(err, kerr.UnknownTopicOrPartition) {
+		return err
+	}
+	_, err = admin.CreateTopic(ctx, 1, int16(replicas), map[string]*string{
+		"cleanup.policy":                 &cleanup,
+		"min.insync.replicas":            new(strconv.Itoa(inSync(replicas))),
+		"unclean.leader.election.enable": new("false"),
+		"retention.ms":                   new(strconv.FormatInt(retention.Milliseconds(), 10)),
+		"retention.bytes":                new("-1"),
+		"max.message.bytes":              new("1048588"),
+		"compression.type":               new("producer"),
+	}, topic)
+	return err
+}
+
+// inSync lets one of three replicas fail without loss and without a halt.
+func inSync(replicas int) int { return (replicas + 1) / 2 }
+
+func check(ctx context.Context, admin *kadm.Client, topic kadm.TopicDetail, cleanup string, replicas int) error {
+	resources, err := admin.DescribeTopicConfigs(ctx, topic.Topic)
+	if err != nil {
+		return err
+	}
+	resource, err := resources.On(topic.Topic, func(r *kadm.ResourceConfig) error { return r.Err })
+	if err != nil {
+		return err
+	}
+	var problems, remedies []string
+	if n := len(topic.Partitions); n != 1 {
+		problems = append(problems, fmt.Sprintf("it has %d partitions, and order needs 1", n))
+		remedies = append(remedies, "delete the topic, or choose another --task")
+	}
+	has := topic.Partitions.NumReplicas()
+	if has == 1 && replicas > 1 {
+		problems = append(problems, "it has one replica, so the loss of a broker would lose changes")
+		remedies = append(remedies, fmt.Sprintf("give it %d replicas with kafka-reassign-partitions", replicas))
+	}
+	for _, config := range resource.Configs {
+		if want := required(config.Key, config.MaybeValue(), cleanup, min(has, 3)); want != "" {
+			problems = append(problems, fmt.Sprintf("%s is %s", config.Key, config.MaybeValue()))
+			remedies = append(remedies, fmt.Sprintf("kafka-configs --alter --topic %s --add-config %s=%s", topic.Topic, config.Key, want))
+		}
+	}
+	if problems == nil {
+		return nil
+	}
+	return &stop.Error{Subject: "unsafe settings", Problem: strings.Join(problems, "; "), Remedy: strings.Join(remedies, "; ")}
+}
+
+// required returns the value that a setting must have, if the one it has is unsafe.
+func required(key, value, cleanup string, replicas int) string {
+	number, _ := strconv.Atoi(value)
+	switch {
+	case key == "cleanup.policy" && value != cleanup:
+		return cleanup
+	case key == "unclean.leader.election.enable" && value != "false":
+		return "false"
+	case key == "min.insync.replicas" && number < inSync(replicas):
+		return strconv.Itoa(inSync(replicas))
+	case key == "max.message.bytes" && number < MaxBatchBytes:
+		return "1048588"
+	}
+	return ""
+}

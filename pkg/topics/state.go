@@ -1,0 +1,72 @@
+package topics
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"redoline/pkg/table"
+	"redoline/schemas"
+)
+
+// State is the content of the state topic.
+type State struct {
+	// Schemas come oldest first.
+	Schemas    []schemas.Schema
+	Tables     map[schemas.ID]*table.Table
+	Selections map[string]schemas.Selection
+	// Claim is zero if no capture has taken the task.
+	Claim schemas.Claim
+}
+
+// ReadState reads the whole state topic, or returns [ErrNoTask].
+func (t Task) ReadState(ctx context.Context) (*State, error) {
+	extent, err := t.Describe(ctx, t.State())
+	if err != nil {
+		return nil, err
+	}
+	s := &State{Tables: map[schemas.ID]*table.Table{}, Selections: map[string]schemas.Selection{}}
+	return s, t.scan(ctx, t.State(), extent.Start, extent.End, s.add)
+}
+
+func (s *State) add(r *kgo.Record) (err error) {
+	switch kind := schemas.Kind(KindOf(r)); kind {
+	case schemas.KindSchema:
+		schema, err := schemas.ParseSchema(r.Value)
+		if err != nil {
+			return err
+		}
+		return s.AddSchema(schema)
+	case schemas.KindSelection:
+		selection, err := schemas.ParseSelection(r.Value)
+		s.Selections[selection.ID] = selection
+		return err
+	case schemas.KindClaim:
+		s.Claim, err = schemas.ParseClaim(r.Value)
+		return err
+	default:
+		return fmt.Errorf("a record has the unknown kind %q", kind)
+	}
+}
+
+// AddSchema adds a schema that is on the topic, or about to be.
+func (s *State) AddSchema(schema schemas.Schema) error {
+	definition, err := schemas.TableOf(schema.Text)
+	if definition != nil {
+		s.Tables[schema.ID] = definition
+	}
+	s.Schemas = append(s.Schemas, schema)
+	return err
+}
+
+// Selected returns the tables of a selection, or false if s lacks any part of it.
+func (s *State) Selected(id string) ([]*table.Table, bool) {
+	selection, ok := s.Selections[id]
+	tables := make([]*table.Table, len(selection.Tables))
+	for i, t := range selection.Tables {
+		tables[i] = s.Tables[t.Schema]
+		ok = ok && tables[i] != nil
+	}
+	return tables, ok
+}

@@ -1,0 +1,189 @@
+// Package topics names, creates, checks and reads a task's Kafka topics.
+//
+// Every reader here is read-committed and never resets an offset.
+package topics
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"redoline/pkg/stop"
+	"redoline/schemas"
+)
+
+// Task is a task's place in a Kafka cluster.
+type Task struct {
+	Name    string
+	Brokers []string
+	// Options are added to those of every client, for TLS and the like.
+	Options []kgo.Opt
+	// Log takes warnings about the connection. Nil is [slog.Default].
+	Log *slog.Logger
+}
+
+// A dot would make topic names ambiguous.
+var taskName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,100}$`)
+
+// CheckName refuses a name that cannot be part of a topic's.
+func CheckName(name string) error {
+	if !taskName.MatchString(name) {
+		return &stop.Error{
+			Subject: fmt.Sprintf("task %q", name), Problem: "a task's name is 1 to 100 letters, digits, hyphens and underscores",
+			Remedy: "choose another name", Misconfigured: true,
+		}
+	}
+	return nil
+}
+
+// Changes is the name of the topic of committed transactions.
+func (t Task) Changes() string { return "redoline." + t.Name + ".changes" }
+
+// State is the name of the topic of schemas and selections.
+func (t Task) State() string { return "redoline." + t.Name + ".state" }
+
+// ID is the task's transactional id, and the stem of its consumer groups.
+func (t Task) ID() string { return "redoline." + t.Name }
+
+// Client returns a client of the task's cluster. It connects on first use.
+func (t Task) Client(options ...kgo.Opt) (*kgo.Client, error) {
+	base := []kgo.Opt{
+		kgo.SeedBrokers(t.Brokers...),
+		kgo.ClientID("redoline"),
+		kgo.WithHooks(&outageLog{log: t.logger()}),
+		// A new topic or leader should be found at once, not in five seconds.
+		kgo.MetadataMinAge(100 * time.Millisecond),
+		kgo.RetryBackoffFn(func(tries int) time.Duration { return min(10*time.Millisecond<<min(tries, 7), time.Second) }),
+		kgo.DisableClientMetrics(),
+	}
+	client, err := kgo.NewClient(slices.Concat(base, t.Options, options)...)
+	if err != nil {
+		return nil, &stop.Error{Subject: t.cluster(), Problem: err.Error(), Remedy: "give --kafka as HOST:PORT,HOST:PORT", Misconfigured: true}
+	}
+	return client, nil
+}
+
+func (t Task) logger() *slog.Logger {
+	if t.Log == nil {
+		return slog.Default()
+	}
+	return t.Log
+}
+
+func (t Task) cluster() string { return "Kafka at " + strings.Join(t.Brokers, ",") }
+
+// Reach checks that the cluster answers. A service calls it once, at start: a
+// wrong address should be told at once, and a later outage be waited out.
+func (t Task) Reach(ctx context.Context) error {
+	t.Log = slog.New(slog.DiscardHandler)
+	client, err := t.Client()
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	limited, cancel := context.WithTimeout(ctx, 15*time.Second)
+	defer cancel()
+	if err := client.Ping(limited); err != nil && ctx.Err() == nil {
+		return &stop.Error{
+			Subject: t.cluster(), Problem: fmt.Sprintf("no broker answers: %v", err),
+			Remedy: "check --kafka, that a broker is running there, and that this host can reach it",
+		}
+	}
+	return ctx.Err()
+}
+
+// refusals are the errors that trying again cannot mend.
+var refusals = []error{
+	kerr.TopicAuthorizationFailed, kerr.ClusterAuthorizationFailed, kerr.TransactionalIDAuthorizationFailed,
+	kerr.SaslAuthenticationFailed, kerr.PolicyViolation, kerr.InvalidConfig, kerr.InvalidReplicationFactor,
+	kerr.InvalidTransactionTimeout, kerr.MessageTooLarge, kerr.RecordListTooLarge, kerr.InvalidRecord,
+	kerr.InvalidTimestamp, kerr.InvalidTopicException, kerr.UnsupportedVersion,
+}
+
+// Explain makes a stop of an error with which Kafka refuses the task for good.
+// It returns any other error as it is.
+func (t Task) Explain(err error) error {
+	if stop.Is(err) || !slices.ContainsFunc(refusals, func(refusal error) bool { return errors.Is(err, refusal) }) {
+		return err
+	}
+	return &stop.Error{
+		Subject: t.cluster(), Problem: err.Error(),
+		Remedy: fmt.Sprintf("let this client create, describe, read and write the topics %s.* and use the transactional id %[1]s, or mend the broker setting that the error names", t.ID()),
+	}
+}
+
+// ErrNoTask reports that no capture has run for a task yet.
+var ErrNoTask = errors.New("the task has no topics")
+
+// Extent is what a topic holds at one moment.
+type Extent struct {
+	// ID changes if the topic is deleted and made again.
+	ID string
+	// Start is the first offset kept, and End the next to be written.
+	Start, End int64
+}
+
+// Describe returns the extent of one of the task's topics, or [ErrNoTask].
+func (t Task) Describe(ctx context.Context, topic string) (Extent, error) {
+	client, err := t.Client()
+	if err != nil {
+		return Extent{}, err
+	}
+	defer client.Close()
+	admin := kadm.NewClient(client)
+	details, err := admin.ListTopics(ctx, topic)
+	if err == nil {
+		err = details.Error()
+	}
+	if errors.Is(err, kerr.UnknownTopicOrPartition) {
+		return Extent{}, ErrNoTask
+	}
+	e := Extent{ID: details[topic].ID.String()}
+	if err == nil {
+		e.Start, err = offsetOf(ctx, admin.ListStartOffsets, topic)
+	}
+	if err == nil {
+		e.End, err = offsetOf(ctx, admin.ListEndOffsets, topic)
+	}
+	if err != nil {
+		return e, t.Explain(fmt.Errorf("describe %s: %w", topic, err))
+	}
+	return e, nil
+}
+
+func offsetOf(ctx context.Context, list func(context.Context, ...string) (kadm.ListedOffsets, error), topic string) (int64, error) {
+	offsets, err := list(ctx, topic)
+	if err != nil {
+		return 0, err
+	}
+	listed, ok := offsets.Lookup(topic, 0)
+	if !ok {
+		return 0, kerr.LeaderNotAvailable
+	}
+	return listed.Offset, listed.Err
+}
+
+// Header returns the headers of a record of the given kind.
+func Header(kind schemas.Kind) []kgo.RecordHeader {
+	return []kgo.RecordHeader{{Key: schemas.KindHeader, Value: []byte(kind)}}
+}
+
+// KindOf returns the value of a record's kind header, which compares with a
+// [schemas.Kind] without being copied.
+func KindOf(r *kgo.Record) []byte {
+	for i := range r.Headers {
+		if h := &r.Headers[i]; h.Key == schemas.KindHeader {
+			return h.Value
+		}
+	}
+	return nil
+}
