@@ -73,7 +73,7 @@ func named(name string, fields ...avroField) Named {
 }
 
 // ControlKinds lists the kinds that have one schema for all tables.
-var ControlKinds = []Kind{KindSchema, KindSelection, KindClaim, KindWatermark, KindGap, KindPart}
+var ControlKinds = []Kind{KindSchema, KindSelection, KindClaim, KindWatermark, KindAlter, KindGap, KindPart}
 
 // OnStateTopic reports whether records of this kind go to the state topic.
 func (k Kind) OnStateTopic() bool { return k == KindSchema || k == KindSelection || k == KindClaim }
@@ -95,6 +95,14 @@ func ForKind(k Kind) Named {
 			field("read", "string"), field("resume", "string"), field("ahead", "long"), field("last_entry", "string"))
 	case KindPart:
 		return named("redoline.Part", versionField, sequenceField, field("index", "long"), field("last", "boolean"), field("bytes", "bytes"))
+	case KindAlter:
+		tuple := arrayOf(marshal("bytes"))
+		purge := record("redoline.Purge", avroField{Name: "columns", Type: arrayOf(marshal("int"))},
+			avroField{Name: "low", Type: tuple}, avroField{Name: "high", Type: tuple},
+			avroField{Name: "list", Type: arrayOf(tuple)}, field("others", "boolean"))
+		return named("redoline.Alter", append(slices.Clip(envelopeFields), field("before_schema_id", "int"), field("after_schema_id", "int"),
+			avroField{Name: "columns", Type: arrayOf(record("redoline.Descent", field("from", "int"), field("fill", "bytes")))},
+			avroField{Name: "purges", Type: arrayOf(purge)})...)
 	default:
 		return named("redoline.Gap", append(slices.Clip(envelopeFields), field("reason", "string"))...)
 	}

@@ -7,7 +7,7 @@ import (
 	"redoline/pkg/table"
 )
 
-// Op is what a record says happened. The letters are those that Debezium uses.
+// Op is what a record says happened. Those on rows have the letters that Debezium uses.
 type Op byte
 
 // The operations.
@@ -16,6 +16,7 @@ const (
 	OpUpdate Op = 'u'
 	OpDelete Op = 'd'
 	OpGap    Op = 'g'
+	OpAlter  Op = 'a'
 )
 
 func (op Op) String() string {
@@ -26,12 +27,14 @@ func (op Op) String() string {
 		return "update"
 	case OpDelete:
 		return "delete"
+	case OpAlter:
+		return "alter"
 	default:
 		return "gap"
 	}
 }
 
-// Envelope is the part of a change or a gap that comes before its body. Its
+// Envelope is the part of a change, a schema change or a gap that comes before its body. Its
 // byte slices share the memory of the record that it was read from.
 type Envelope struct {
 	Schema   ID
@@ -53,7 +56,7 @@ func (e *Envelope) Name() string {
 	return fmt.Sprintf("%s#%d@%d", e.TransactionID, e.Index, e.CommitPosition)
 }
 
-// Append appends the envelope. A body from [AppendChange] or [AppendGap] must follow.
+// Append appends the envelope. Its body must follow.
 func (e *Envelope) Append(dst []byte) []byte {
 	dst = AppendLong(appendFrame(dst, e.Schema), e.Sequence)
 	dst = AppendLong(append(dst, 2, byte(e.Op)), e.PublishedMillis)
@@ -62,7 +65,7 @@ func (e *Envelope) Append(dst []byte) []byte {
 	return AppendBoolean(AppendLong(AppendBytes(dst, e.TransactionID), e.Index), e.Last)
 }
 
-// Parse reads the envelope of a change or a gap, and returns its body.
+// Parse reads the envelope of a record, and returns its body.
 func (e *Envelope) Parse(value []byte) (body []byte, err error) {
 	var c cursor
 	if e.Schema, c, err = openFrame(value); err != nil {
@@ -78,7 +81,7 @@ func (e *Envelope) Parse(value []byte) (body []byte, err error) {
 		return nil, ErrMalformed
 	}
 	switch e.Op = Op(op[0]); e.Op {
-	case OpInsert, OpUpdate, OpDelete, OpGap:
+	case OpInsert, OpUpdate, OpDelete, OpGap, OpAlter:
 		return c.rest, nil
 	}
 	return nil, ErrMalformed

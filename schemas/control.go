@@ -91,25 +91,15 @@ type Selected struct {
 // Append appends the record's value.
 func (s *Selection) Append(dst []byte, id ID) []byte {
 	dst = AppendBytes(AppendBytes(appendFrame(dst, id), s.ID), s.Start)
-	if len(s.Tables) > 0 {
-		dst = AppendLong(dst, int64(len(s.Tables)))
-	}
-	for _, t := range s.Tables {
-		dst = AppendBytes(AppendLong(dst, int64(t.Schema)), t.Origin)
-	}
-	return append(dst, 0)
+	return appendArray(dst, s.Tables, func(dst []byte, t Selected) []byte {
+		return AppendBytes(AppendLong(dst, int64(t.Schema)), t.Origin)
+	})
 }
 
 // ParseSelection reads a record of [KindSelection].
 func ParseSelection(value []byte) (Selection, error) {
 	return parse(value, func(c *cursor) Selection {
-		s := Selection{ID: c.string(), Start: c.string()}
-		for count := c.long(); count > 0; count = c.long() {
-			for ; count > 0 && !c.bad; count-- {
-				s.Tables = append(s.Tables, Selected{ID(c.long()), c.string()})
-			}
-		}
-		return s
+		return Selection{c.string(), c.string(), readArray(c, func() Selected { return Selected{ID(c.long()), c.string()} })}
 	})
 }
 

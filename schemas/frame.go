@@ -23,6 +23,7 @@ type Kind string
 // The kinds on the changes topic, then those on the state topic.
 const (
 	KindChange    Kind = "change"
+	KindAlter     Kind = "alter"
 	KindGap       Kind = "gap"
 	KindPart      Kind = "part"
 	KindWatermark Kind = "watermark"

@@ -78,3 +78,26 @@ func (c *cursor) finish() error {
 	}
 	return nil
 }
+
+func appendArray[T any](dst []byte, items []T, appendItem func([]byte, T) []byte) []byte {
+	if len(items) > 0 {
+		dst = AppendLong(dst, int64(len(items)))
+	}
+	for _, item := range items {
+		dst = appendItem(dst, item)
+	}
+	return append(dst, 0)
+}
+
+// readArray calls readItem for each item, which must take at least a byte.
+func readArray[T any](c *cursor, readItem func() T) (items []T) {
+	for count := c.long(); count != 0; count = c.long() {
+		if count < 0 {
+			c.fail()
+		}
+		for ; count > 0 && !c.bad; count-- {
+			items = append(items, readItem())
+		}
+	}
+	return items
+}

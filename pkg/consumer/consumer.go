@@ -8,12 +8,12 @@
 package consumer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
-	"maps"
 	"time"
 
 	"redoline/pkg/table"
@@ -73,27 +73,6 @@ type Transaction struct {
 	Offset int64
 
 	reader *Reader
-}
-
-// Change is one row change.
-type Change struct {
-	Table *table.Table
-	Op    schemas.Op
-	// Index counts the transaction's records from 0.
-	Index int64
-
-	body []byte
-}
-
-// Size returns the number of bytes that the change keeps in memory.
-func (c *Change) Size() int { return len(c.body) }
-
-// Decode reads the row id and the old and new values into images, reusing its rows.
-func (c *Change) Decode(images *schemas.Images) error {
-	if err := images.Parse(c.body, c.Op, c.Table); err != nil {
-		return fmt.Errorf("decode a change to %s: %w", c.Table.Name, err)
-	}
-	return nil
 }
 
 // Reader reads one task. It is for one goroutine at a time. After an error
@@ -178,17 +157,19 @@ func (r *Reader) nextChange(ctx context.Context) (Change, error) {
 		return Change{}, err
 	}
 	e := &r.entry
-	definition := r.state.Tables[e.Schema]
-	if definition == nil {
-		if err := r.refresh(ctx); err != nil {
-			return Change{}, err
+	change, err := Change{Op: e.Op, Index: e.Index, body: e.body}, error(nil)
+	if e.Op == schemas.OpAlter {
+		if change.Alteration, err = r.alteration(ctx); err == nil {
+			change.Table = cmp.Or(change.Alteration.After, change.Alteration.Before)
 		}
-		if definition = r.state.Tables[e.Schema]; definition == nil {
-			return Change{}, r.config.Task.Lost(r.config.Task.State(), fmt.Sprintf("it lacks the definition of schema %d", e.Schema))
-		}
+	} else {
+		change.Table, err = r.definition(ctx, e.Schema)
+	}
+	if err != nil {
+		return Change{}, err
 	}
 	r.consume()
-	return Change{Table: definition, Op: e.Op, Index: e.Index, body: e.body}, nil
+	return change, nil
 }
 
 // advance makes the next change or gap the pending entry, if none is pending.
@@ -225,31 +206,4 @@ func (r *Reader) consume() {
 	if r.entry.Last {
 		r.inside, r.bookmark = false, r.stream.place
 	}
-}
-
-// Tables returns the tables of the selection that a watermark names.
-func (r *Reader) Tables(ctx context.Context, selection string) ([]*table.Table, error) {
-	tables, ok := r.state.Selected(selection)
-	if ok {
-		return tables, nil
-	}
-	if err := r.refresh(ctx); err != nil {
-		return nil, err
-	}
-	if tables, ok = r.state.Selected(selection); !ok {
-		return nil, r.config.Task.Lost(r.config.Task.State(), "it lacks the list of the task's tables")
-	}
-	return tables, nil
-}
-
-// refresh reads the state topic again. A definition that is known keeps its
-// pointer, so that programs can use that as a key.
-func (r *Reader) refresh(ctx context.Context) error {
-	state, err := r.config.Task.ReadState(ctx)
-	if err != nil {
-		return err
-	}
-	maps.Copy(state.Tables, r.state.Tables)
-	r.state = state
-	return nil
 }

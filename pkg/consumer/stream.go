@@ -13,7 +13,7 @@ import (
 	"redoline/schemas"
 )
 
-// entry is a change or a gap.
+// entry is a change, a schema change or a gap.
 type entry struct {
 	schemas.Envelope
 	body   []byte
@@ -68,7 +68,7 @@ func (s *stream) next(ctx context.Context, e *entry) (*schemas.Watermark, error)
 		}
 		value := r.Value
 		switch kind := topics.KindOf(r); schemas.Kind(kind) {
-		case schemas.KindChange, schemas.KindGap:
+		case schemas.KindChange, schemas.KindAlter, schemas.KindGap:
 		case schemas.KindPart:
 			value, err = s.join(value)
 		case schemas.KindWatermark:
