@@ -56,3 +56,6 @@ func (t *Table) IsUnique(columns []string) bool {
 	same := func(key []string) bool { return slices.Equal(slices.Sorted(slices.Values(key)), want) }
 	return same(t.Key) || slices.ContainsFunc(t.UniqueKeys, same)
 }
+
+// Has reports whether t has all the columns.
+func (t *Table) Has(columns []string) bool { return !slices.Contains(t.Indexes(columns), -1) }

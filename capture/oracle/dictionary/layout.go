@@ -1,0 +1,56 @@
+package dictionary
+
+import (
+	"fmt"
+
+	"redoline/capture/oracle/value"
+	"redoline/pkg/table"
+)
+
+// Layout is what it takes to turn a table's stored rows into a task's changes.
+// Its decoders keep buffers, so one goroutine uses it at a time.
+type Layout struct {
+	// Definition has the source's names, and the columns that are not ignored.
+	Definition *table.Table
+	// Columns and Decoders run parallel to the definition's columns.
+	Columns  []Column
+	Decoders []*value.Column
+	// Width is the highest stored position.
+	Width int
+}
+
+// Layout works out t's layout.
+func (t *Table) Layout(values *value.Database) (*Layout, error) {
+	d := &table.Table{Name: t.FullName(), Key: t.Key}
+	l := &Layout{Definition: d}
+	for _, c := range t.Columns {
+		if l.Width = max(l.Width, c.Position); c.Ignore {
+			continue
+		}
+		decoder, err := values.Column(c.Type)
+		if err != nil {
+			return nil, fmt.Errorf("column %s: %w", c.Name, err)
+		}
+		l.Columns, l.Decoders = append(l.Columns, c), append(l.Decoders, decoder)
+		d.Columns = append(d.Columns, table.Column{Name: c.Name, Type: decoder.Type, NotNull: c.NotNull})
+	}
+	if len(d.Columns) == 0 {
+		return nil, errNoColumns
+	}
+	if !d.Has(d.Key) {
+		d.Key = nil
+	}
+	for _, key := range t.UniqueKeys {
+		if d.Has(key.Columns) && !d.IsUnique(key.Columns) {
+			d.UniqueKeys = append(d.UniqueKeys, key.Columns)
+		}
+	}
+	for _, fk := range t.ForeignKeys {
+		if parent := fk.References; d.Has(fk.Columns) {
+			d.ForeignKeys = append(d.ForeignKeys, table.ForeignKey{
+				Columns: fk.Columns, Parent: table.Name{Schema: parent.Schema, Table: parent.Table}, ParentColumns: parent.Columns,
+			})
+		}
+	}
+	return l, nil
+}
