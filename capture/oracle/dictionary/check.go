@@ -33,6 +33,9 @@ func (d *Dictionary) complete() error {
 		}
 		names[t.FullName()] = true
 		for _, p := range append([]Partition{{Object: t.Object}}, t.Partitions...) {
+			if p.Object == 0 && p.Name != "" {
+				continue
+			}
 			if other := objects[p.Object]; p.Object == 0 {
 				report(errors.New(`it or a partition lacks its "object", the OBJECT_ID in DBA_OBJECTS`))
 			} else if other != nil {
@@ -57,6 +60,7 @@ func (t *Table) complete() (problems []error) {
 		if c.Position == 0 {
 			c.Position = previous + 1
 		}
+		c.Ignore = c.Ignore || c.Unused
 		switch {
 		case c.Name == "" || c.Type == "" && !c.Ignore:
 			problems = append(problems, fmt.Errorf(`column %d needs a "name" and a "type"`, i+1))
@@ -81,7 +85,7 @@ func (t *Table) complete() (problems []error) {
 	}
 	for _, key := range keys {
 		for i, name := range key {
-			if !names[name] {
+			if !names[name] && !slices.Contains(t.Virtual, name) {
 				problems = append(problems, fmt.Errorf("a key names %q, which is not one of its columns (case matters)", name))
 			} else if slices.Index(key, name) < i {
 				problems = append(problems, fmt.Errorf("a key names %q twice", name))

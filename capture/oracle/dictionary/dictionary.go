@@ -7,6 +7,8 @@
 package dictionary
 
 import (
+	"slices"
+
 	"redoline/capture/oracle/value"
 	"redoline/pkg/table"
 )
@@ -48,15 +50,52 @@ type Table struct {
 	// IndexObject is the index that holds the rows of an index-organized table.
 	IndexObject uint32 `json:"index_object,omitempty"`
 
-	Key         []string     `json:"key,omitempty"`
+	// Key is the primary key, and KeyName its constraint.
+	Key     []string `json:"key,omitempty"`
+	KeyName string   `json:"key_name,omitempty"`
+	// KeyDisabled marks a key that the rows need not obey: its constraint is
+	// disabled, or was enabled without validation.
+	KeyDisabled bool         `json:"key_disabled,omitempty"`
 	UniqueKeys  []UniqueKey  `json:"unique_keys,omitempty"`
 	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`
-	Columns     []Column     `json:"columns"`
-	Partitions  []Partition  `json:"partitions,omitempty"`
+	// Checks lists the check constraints, NOT NULL included.
+	Checks  []Check  `json:"checks,omitempty"`
+	Columns []Column `json:"columns"`
+	// Virtual names the virtual columns. Keys and partitioning may use them.
+	Virtual []string `json:"virtual,omitempty"`
+	// Compressed is set if the table or a partition has any table compression.
+	// Oracle then keeps a dropped column in the rows.
+	Compressed bool `json:"compressed,omitempty"`
+
+	Partitioning    *Partitioning `json:"partitioning,omitempty"`
+	Subpartitioning *Partitioning `json:"subpartitioning,omitempty"`
+	// Partitions holds partitions and subpartitions alike, in any order.
+	Partitions []Partition `json:"partitions,omitempty"`
 }
 
 // FullName returns the table's name in the source.
 func (t *Table) FullName() table.Name { return table.Name{Schema: t.Schema, Table: t.Name} }
+
+// Clone returns a copy of t that shares nothing with it.
+func (t *Table) Clone() *Table {
+	c := *t
+	c.Key, c.Virtual, c.Checks = slices.Clone(t.Key), slices.Clone(t.Virtual), slices.Clone(t.Checks)
+	c.Columns, c.Partitions = slices.Clone(t.Columns), slices.Clone(t.Partitions)
+	c.UniqueKeys, c.ForeignKeys = slices.Clone(t.UniqueKeys), slices.Clone(t.ForeignKeys)
+	for i, key := range t.UniqueKeys {
+		c.UniqueKeys[i].Columns = slices.Clone(key.Columns)
+	}
+	for i, fk := range t.ForeignKeys {
+		c.ForeignKeys[i].Columns, c.ForeignKeys[i].References.Columns = slices.Clone(fk.Columns), slices.Clone(fk.References.Columns)
+	}
+	for _, p := range []**Partitioning{&c.Partitioning, &c.Subpartitioning} {
+		if *p != nil {
+			*p = new(**p)
+			(*p).Columns = slices.Clone((*p).Columns)
+		}
+	}
+	return &c
+}
 
 // Column is a column that rows store. A virtual column is not one.
 type Column struct {
@@ -72,12 +111,24 @@ type Column struct {
 	// Backfilled marks a column that was added with a default. Older rows do not
 	// store it, and yet read as that default.
 	Backfilled bool `json:"backfilled,omitempty"`
+	// Backfill is that default as SQL text, if known. DATA_DEFAULT is the default
+	// of today, which may be another.
+	Backfill string `json:"backfill,omitempty"`
+	// Guard names the hidden column, such as SYS_NC00005$, whose bits say whether
+	// a row stores a backfilled column that allows NULL.
+	Guard string `json:"guard,omitempty"`
+	// Unused marks a column that was set unused. It is also ignored.
+	Unused bool `json:"unused,omitempty"`
+	// Invisible marks a column that SELECT * leaves out. It is replicated.
+	Invisible bool `json:"invisible,omitempty"`
 }
 
 // UniqueKey is a unique constraint.
 type UniqueKey struct {
 	Name    string   `json:"name,omitempty"`
 	Columns []string `json:"columns"`
+	// Disabled is as [Table.KeyDisabled].
+	Disabled bool `json:"disabled,omitempty"`
 }
 
 // ForeignKey is a referential constraint.
@@ -85,6 +136,15 @@ type ForeignKey struct {
 	Name       string    `json:"name,omitempty"`
 	Columns    []string  `json:"columns"`
 	References Reference `json:"references"`
+	// Disabled is as [Table.KeyDisabled].
+	Disabled bool `json:"disabled,omitempty"`
+}
+
+// Check is a check constraint.
+type Check struct {
+	Name string `json:"name"`
+	// NotNull names the column, if the constraint is a NOT NULL.
+	NotNull string `json:"not_null,omitempty"`
 }
 
 // Reference is the parent's side of a foreign key.
@@ -92,13 +152,6 @@ type Reference struct {
 	Schema  string   `json:"schema"`
 	Table   string   `json:"table"`
 	Columns []string `json:"columns"`
-}
-
-// Partition is a partition or a subpartition. Redo names it, not its table.
-type Partition struct {
-	Name       string `json:"name,omitempty"`
-	Object     uint32 `json:"object"`
-	DataObject uint32 `json:"data_object,omitempty"`
 }
 
 // Values returns the decoders of the database's values.

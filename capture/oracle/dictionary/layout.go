@@ -37,16 +37,16 @@ func (t *Table) Layout(values *value.Database) (*Layout, error) {
 	if len(d.Columns) == 0 {
 		return nil, errNoColumns
 	}
-	if !d.Has(d.Key) {
+	if t.KeyDisabled || !d.Has(d.Key) {
 		d.Key = nil
 	}
 	for _, key := range t.UniqueKeys {
-		if d.Has(key.Columns) && !d.IsUnique(key.Columns) {
+		if !key.Disabled && d.Has(key.Columns) && !d.IsUnique(key.Columns) {
 			d.UniqueKeys = append(d.UniqueKeys, key.Columns)
 		}
 	}
 	for _, fk := range t.ForeignKeys {
-		if parent := fk.References; d.Has(fk.Columns) {
+		if parent := fk.References; !fk.Disabled && d.Has(fk.Columns) {
 			d.ForeignKeys = append(d.ForeignKeys, table.ForeignKey{
 				Columns: fk.Columns, Parent: table.Name{Schema: parent.Schema, Table: parent.Table}, ParentColumns: parent.Columns,
 			})
