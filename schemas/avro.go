@@ -73,10 +73,12 @@ func named(name string, fields ...avroField) Named {
 }
 
 // ControlKinds lists the kinds that have one schema for all tables.
-var ControlKinds = []Kind{KindSchema, KindSelection, KindClaim, KindWatermark, KindAlter, KindGap, KindPart}
+var ControlKinds = []Kind{KindSchema, KindSelection, KindPrivate, KindClaim, KindWatermark, KindAlter, KindGap, KindPart}
 
 // OnStateTopic reports whether records of this kind go to the state topic.
-func (k Kind) OnStateTopic() bool { return k == KindSchema || k == KindSelection || k == KindClaim }
+func (k Kind) OnStateTopic() bool {
+	return k == KindSchema || k == KindSelection || k == KindPrivate || k == KindClaim
+}
 
 // ForKind returns the schema of one of [ControlKinds].
 func ForKind(k Kind) Named {
@@ -84,15 +86,15 @@ func ForKind(k Kind) Named {
 	case KindSchema:
 		return named("redoline.Schema", versionField, field("id", "int"), field("subject", "string"), field("text", "string"))
 	case KindSelection:
-		selected := record("redoline.Selected", field("schema_id", "int"), field("origin", "string"))
-		return named("redoline.Selection", versionField, field("id", "string"), field("start", "string"),
-			avroField{Name: "tables", Type: arrayOf(selected)})
+		return named("redoline.Selection", versionField, field("id", "string"), avroField{Name: "schema_ids", Type: arrayOf(marshal("int"))})
+	case KindPrivate:
+		return named("redoline.Private", versionField, field("name", "string"), field("index", "long"), field("last", "boolean"), field("bytes", "bytes"))
 	case KindClaim:
 		return named("redoline.Claim", versionField, field("capture", "string"), field("host", "string"), field("changes_topic", "string"))
 	case KindWatermark:
 		return named("redoline.Watermark", versionField, sequenceField, field("position", "long"),
 			field("commit_ms", "long"), field("ts_ms", "long"), field("selection", "string"), field("published", "long"),
-			field("read", "string"), field("resume", "string"), field("ahead", "long"), field("last_entry", "string"))
+			field("read", "string"), field("resume", "string"), field("dictionary", "string"), field("ahead", "long"), field("last_entry", "string"))
 	case KindPart:
 		return named("redoline.Part", versionField, sequenceField, field("index", "long"), field("last", "boolean"), field("bytes", "bytes"))
 	case KindAlter:

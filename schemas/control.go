@@ -8,12 +8,14 @@ type Watermark struct {
 	// CommitMillis is the time of the last commit read, or 0.
 	CommitMillis    int64
 	PublishedMillis int64
-	// Selection is the ID of the [Selection] in force from here on.
+	// Selection is the ID of the [Selection] in force from here on. It is empty
+	// unless Ahead is 0.
 	Selection string
 	// Published counts the task's changes and gaps so far.
 	Published int64
-	// Read and Resume are the source's cursors.
-	Read, Resume string
+	// Read and Resume are the source's cursors, and Dictionary names the
+	// [Private] record of what the source knew of its tables at Read.
+	Read, Resume, Dictionary string
 	// Ahead counts the changes and gaps that are published although they lie
 	// past Read, and LastEntry names the newest of them.
 	Ahead     int64
@@ -25,14 +27,14 @@ func (w *Watermark) Append(dst []byte, id ID) []byte {
 	dst = AppendLong(AppendLong(appendFrame(dst, id), w.Sequence), int64(w.Position))
 	dst = AppendLong(AppendLong(dst, w.CommitMillis), w.PublishedMillis)
 	dst = AppendLong(AppendBytes(dst, w.Selection), w.Published)
-	dst = AppendBytes(AppendBytes(dst, w.Read), w.Resume)
+	dst = AppendBytes(AppendBytes(AppendBytes(dst, w.Read), w.Resume), w.Dictionary)
 	return AppendBytes(AppendLong(dst, w.Ahead), w.LastEntry)
 }
 
 // ParseWatermark reads a record of [KindWatermark].
 func ParseWatermark(value []byte) (Watermark, error) {
 	return parse(value, func(c *cursor) Watermark {
-		return Watermark{c.long(), uint64(c.long()), c.long(), c.long(), c.string(), c.long(), c.string(), c.string(), c.long(), c.string()}
+		return Watermark{c.long(), uint64(c.long()), c.long(), c.long(), c.string(), c.long(), c.string(), c.string(), c.string(), c.long(), c.string()}
 	})
 }
 
@@ -73,34 +75,40 @@ func ParseSchema(value []byte) (Schema, error) {
 	return parse(value, func(c *cursor) Schema { return Schema{ID(c.long()), c.string(), c.string()} })
 }
 
-// Selection is the set of tables that a task replicates.
+// Selection is the set of tables that a task replicates, by their schemas' ids.
 type Selection struct {
-	ID string
-	// Start is the start that the operator asked for, if any.
-	Start  string
-	Tables []Selected
-}
-
-// Selected is one table of a Selection.
-type Selected struct {
-	Schema ID
-	// Origin names what the table is read from, in the source's terms.
-	Origin string
+	ID     string
+	Tables []ID
 }
 
 // Append appends the record's value.
 func (s *Selection) Append(dst []byte, id ID) []byte {
-	dst = AppendBytes(AppendBytes(appendFrame(dst, id), s.ID), s.Start)
-	return appendArray(dst, s.Tables, func(dst []byte, t Selected) []byte {
-		return AppendBytes(AppendLong(dst, int64(t.Schema)), t.Origin)
-	})
+	return appendArray(AppendBytes(appendFrame(dst, id), s.ID), s.Tables, func(dst []byte, t ID) []byte { return AppendLong(dst, int64(t)) })
 }
 
 // ParseSelection reads a record of [KindSelection].
 func ParseSelection(value []byte) (Selection, error) {
 	return parse(value, func(c *cursor) Selection {
-		return Selection{c.string(), c.string(), readArray(c, func() Selected { return Selected{ID(c.long()), c.string()} })}
+		return Selection{c.string(), readArray(c, func() ID { return ID(c.long()) })}
 	})
+}
+
+// Private is a slice of something that capture stores for itself.
+type Private struct {
+	Name  string
+	Index int64
+	Last  bool
+	Bytes []byte
+}
+
+// Append appends the record's value.
+func (p *Private) Append(dst []byte, id ID) []byte {
+	return AppendBytes(AppendBoolean(AppendLong(AppendBytes(appendFrame(dst, id), p.Name), p.Index), p.Last), p.Bytes)
+}
+
+// ParsePrivate reads a record of [KindPrivate].
+func ParsePrivate(value []byte) (Private, error) {
+	return parse(value, func(c *cursor) Private { return Private{c.string(), c.long(), c.boolean(), c.bytes()} })
 }
 
 // Claim names the capture that took the task last.
@@ -121,7 +129,7 @@ func ParseClaim(value []byte) (Claim, error) {
 	return parse(value, func(c *cursor) Claim { return Claim{c.string(), c.string(), c.string()} })
 }
 
-func parse[T Watermark | Part | Schema | Selection | Claim](value []byte, read func(*cursor) T) (record T, err error) {
+func parse[T Watermark | Part | Schema | Selection | Private | Claim](value []byte, read func(*cursor) T) (record T, err error) {
 	_, c, err := openFrame(value)
 	if err != nil {
 		return record, err

@@ -30,6 +30,7 @@ const (
 
 	KindSchema    Kind = "schema"
 	KindSelection Kind = "selection"
+	KindPrivate   Kind = "private"
 	KindClaim     Kind = "claim"
 )
 

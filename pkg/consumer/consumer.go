@@ -42,6 +42,7 @@ type Config struct {
 type Watermark struct {
 	Position uint64
 	// Selection names the set of tables from here on, for [Reader.Tables].
+	// It is empty where the watermark does not say.
 	Selection string
 	// CaughtUp is set if Kafka had nothing newer.
 	CaughtUp bool

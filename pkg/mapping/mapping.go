@@ -47,6 +47,15 @@ func (p pattern) matches(n table.Name) bool {
 	return p.schema.MatchString(n.Schema) && p.table.MatchString(n.Table)
 }
 
+// String returns a list that [Parse] reads to the same rules.
+func (r Rules) String() string {
+	texts := make([]string, len(r.patterns))
+	for i, p := range r.patterns {
+		texts[i] = p.text
+	}
+	return strings.Join(texts, ",")
+}
+
 // Selects reports whether a table of the source belongs to the task.
 func (r Rules) Selects(n table.Name) bool {
 	return slices.ContainsFunc(r.patterns, func(p pattern) bool { return p.matches(n) })
@@ -64,41 +73,29 @@ func (r Rules) Check(names []table.Name) error {
 	return nil
 }
 
-// Map returns the selected tables as the target will have them, in the same
-// order. It drops a foreign key that the target could not hold, as its parent
-// is not in the task or has no such key.
-func Map(selected []*table.Table) ([]*table.Table, error) {
-	parents := map[table.Name]*table.Table{}
-	for _, t := range selected {
-		parents[t.Name] = t
+// Map returns a selected table as the target will have it. selected finds the
+// task's other tables by their names in the source. Map drops a foreign key
+// that the target could not hold, as its parent is not in the task or has no
+// such key.
+func Map(t *table.Table, selected func(table.Name) *table.Table) (*table.Table, error) {
+	m := &table.Table{Name: Name(t.Name), Key: foldAll(t.Key)}
+	for _, c := range t.Columns {
+		if c.Name = fold(c.Name); m.Index(c.Name) >= 0 {
+			return nil, fmt.Errorf("two of its columns would both become %s", c.Name)
+		}
+		m.Columns = append(m.Columns, c)
 	}
-	mapped := make([]*table.Table, len(selected))
-	taken := map[table.Name]table.Name{}
-	for i, t := range selected {
-		m := &table.Table{Name: foldName(t.Name), Key: foldAll(t.Key)}
-		if other, ok := taken[m.Name]; ok {
-			return nil, misconfigured(fmt.Sprintf("%s and %s would both become %s", other, t.Name, m.Name), "leave one of them out")
-		}
-		taken[m.Name] = t.Name
-		for _, c := range t.Columns {
-			if c.Name = fold(c.Name); m.Index(c.Name) >= 0 {
-				return nil, misconfigured(fmt.Sprintf("two columns of %s would both become %s", t.Name, c.Name), "rename one in the dictionary")
-			}
-			m.Columns = append(m.Columns, c)
-		}
-		for _, key := range t.UniqueKeys {
-			m.UniqueKeys = append(m.UniqueKeys, foldAll(key))
-		}
-		for _, fk := range t.ForeignKeys {
-			if parent := parents[fk.Parent]; parent != nil && parent.IsUnique(fk.ParentColumns) {
-				m.ForeignKeys = append(m.ForeignKeys, table.ForeignKey{
-					Columns: foldAll(fk.Columns), Parent: foldName(fk.Parent), ParentColumns: foldAll(fk.ParentColumns),
-				})
-			}
-		}
-		mapped[i] = m
+	for _, key := range t.UniqueKeys {
+		m.UniqueKeys = append(m.UniqueKeys, foldAll(key))
 	}
-	return mapped, nil
+	for _, fk := range t.ForeignKeys {
+		if parent := selected(fk.Parent); parent != nil && parent.IsUnique(fk.ParentColumns) {
+			m.ForeignKeys = append(m.ForeignKeys, table.ForeignKey{
+				Columns: foldAll(fk.Columns), Parent: Name(fk.Parent), ParentColumns: foldAll(fk.ParentColumns),
+			})
+		}
+	}
+	return m, nil
 }
 
 // fold lowers a name that needs no quotes in Oracle, so that it needs none in
@@ -110,7 +107,8 @@ func fold(name string) string {
 	return name
 }
 
-func foldName(n table.Name) table.Name {
+// Name returns the name that a table of the source has in the target.
+func Name(n table.Name) table.Name {
 	return table.Name{Schema: fold(n.Schema), Table: fold(n.Table)}
 }
 

@@ -16,6 +16,8 @@ type State struct {
 	Schemas    []schemas.Schema
 	Tables     map[schemas.ID]*table.Table
 	Selections map[string]schemas.Selection
+	// Private holds the slices of what capture stores for itself, by their keys.
+	Private map[string]schemas.Private
 	// Claim is zero if no capture has taken the task.
 	Claim schemas.Claim
 }
@@ -26,11 +28,15 @@ func (t Task) ReadState(ctx context.Context) (*State, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &State{Tables: map[schemas.ID]*table.Table{}, Selections: map[string]schemas.Selection{}}
+	s := &State{Tables: map[schemas.ID]*table.Table{}, Selections: map[string]schemas.Selection{}, Private: map[string]schemas.Private{}}
 	return s, t.scan(ctx, t.State(), extent.Start, extent.End, s.add)
 }
 
 func (s *State) add(r *kgo.Record) (err error) {
+	if r.Value == nil {
+		delete(s.Private, string(r.Key))
+		return nil
+	}
 	switch kind := schemas.Kind(KindOf(r)); kind {
 	case schemas.KindSchema:
 		schema, err := schemas.ParseSchema(r.Value)
@@ -41,6 +47,9 @@ func (s *State) add(r *kgo.Record) (err error) {
 	case schemas.KindSelection:
 		selection, err := schemas.ParseSelection(r.Value)
 		s.Selections[selection.ID] = selection
+		return err
+	case schemas.KindPrivate:
+		s.Private[string(r.Key)], err = schemas.ParsePrivate(r.Value)
 		return err
 	case schemas.KindClaim:
 		s.Claim, err = schemas.ParseClaim(r.Value)
@@ -65,7 +74,7 @@ func (s *State) Selected(id string) ([]*table.Table, bool) {
 	selection, ok := s.Selections[id]
 	tables := make([]*table.Table, len(selection.Tables))
 	for i, t := range selection.Tables {
-		tables[i] = s.Tables[t.Schema]
+		tables[i] = s.Tables[t]
 		ok = ok && tables[i] != nil
 	}
 	return tables, ok
