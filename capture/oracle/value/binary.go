@@ -49,7 +49,7 @@ func appendBoolean(dst, stored []byte) ([]byte, error) {
 func appendBytes(dst, stored []byte) ([]byte, error) { return schemas.AppendBytes(dst, stored), nil }
 
 func rawColumn(length int) (*Column, error) {
-	c := &Column{table.Type{Kind: table.Bytes}, refuseLOB}
+	c := newColumn(Raw, table.Type{Kind: table.Bytes}, refuseLOB)
 	if length <= maxInlineRaw {
 		c.decode = func(dst, stored []byte) ([]byte, error) {
 			if len(stored) > length {

@@ -18,13 +18,15 @@ type charset struct {
 	// next decodes the first character of b, which is not empty and, in a set that
 	// extends ASCII, does not start with it. The size is 0 if b is invalid.
 	next func(b []byte) (r rune, size int)
+	// put is the reverse of next. It appends nothing if the set lacks r.
+	put func(dst []byte, r rune) []byte
 }
 
 var (
-	al32UTF8  = &charset{"AL32UTF8", 1, 4, nextUTF8}
-	cesu8     = &charset{"UTF8", 1, 3, nextCESU8}
-	al16UTF16 = &charset{"AL16UTF16", 2, 2, nextUTF16}
-	us7ASCII  = &charset{"US7ASCII", 1, 1, func([]byte) (rune, int) { return 0, 0 }}
+	al32UTF8  = &charset{"AL32UTF8", 1, 4, nextUTF8, utf8.AppendRune}
+	cesu8     = &charset{"UTF8", 1, 3, nextCESU8, putCESU8}
+	al16UTF16 = &charset{"AL16UTF16", 2, 2, nextUTF16, putUTF16}
+	us7ASCII  = &charset{"US7ASCII", 1, 1, func([]byte) (rune, int) { return 0, 0 }, func(dst []byte, _ rune) []byte { return dst }}
 )
 
 func databaseCharset(name string) (*charset, error) {

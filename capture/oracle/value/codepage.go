@@ -2,6 +2,7 @@ package value
 
 import (
 	"encoding/binary"
+	"sync"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
@@ -67,6 +68,7 @@ func (f form) has(code int) bool {
 type codeTable struct {
 	form       form
 	characters []rune
+	codes      func() map[rune]uint16 // the reverse, which few callers need
 }
 
 func (p *codePage) charset() *charset {
@@ -79,7 +81,8 @@ func (p *codePage) charset() *charset {
 	case gb18030:
 		maxWidth = 4
 	}
-	t := &codeTable{p.form, make([]rune, size)}
+	t := &codeTable{form: p.form, characters: make([]rune, size)}
+	t.codes = sync.OnceValue(t.reverse)
 	t.fill(p.web.NewDecoder())
 	for _, b := range p.edits {
 		t.edit(b)
@@ -87,7 +90,7 @@ func (p *codePage) charset() *charset {
 	if p.gapsFrom != 0 {
 		t.numberGaps(p.gapsFrom)
 	}
-	return &charset{p.name, 1, maxWidth, t.next}
+	return &charset{p.name, 1, maxWidth, t.next, t.put}
 }
 
 func (t *codeTable) fill(web *encoding.Decoder) {

@@ -126,17 +126,17 @@ func (db *Database) timestampColumn(kind table.Kind, digits int) (*Column, error
 	}
 	t := &timestamp{as: table.Type{Kind: kind, Precision: digits}, step: step}
 	if kind == table.Timestamp {
-		return &Column{t.as, t.appendPlain}, nil
+		return newColumn(Timestamp, t.as, t.appendPlain), nil
 	}
 	t.spareYears = 1 // the end of 9999 in one zone is 10000 in the zone of storage
 	if kind == table.ZonedInstant {
 		t.zones = zoneNames{}
-		return &Column{t.as, t.appendZoned}, nil
+		return newColumn(ZonedTimestamp, t.as, t.appendZoned), nil
 	}
 	if t.local = db.zone; t.local == nil {
 		return nil, errNoTimeZone
 	}
-	return &Column{t.as, t.appendLocal}, nil
+	return newColumn(LocalTimestamp, t.as, t.appendLocal), nil
 }
 
 func (t *timestamp) read(stored []byte) (seconds int64, nanos uint32, err error) {

@@ -77,14 +77,14 @@ func (db *Database) column(d declaration) (*Column, error) {
 		"NUMBER(#,#)", "DECIMAL(#,#)", "DEC(#,#)", "NUMERIC(#,#)":
 		return fixedNumberColumn(d.numbers[0], d.number(1, 0))
 	case "BINARY_FLOAT":
-		return &Column{table.Type{Kind: table.Float32}, appendBinaryFloat}, nil
+		return newColumn(BinaryFloat, table.Type{Kind: table.Float32}, appendBinaryFloat), nil
 	case "BINARY_DOUBLE":
-		return &Column{table.Type{Kind: table.Float64}, appendBinaryDouble}, nil
+		return newColumn(BinaryDouble, table.Type{Kind: table.Float64}, appendBinaryDouble), nil
 	case "BOOLEAN", "BOOL":
-		return &Column{table.Type{Kind: table.Boolean}, appendBoolean}, nil
+		return newColumn(Boolean, table.Type{Kind: table.Boolean}, appendBoolean), nil
 
 	case "DATE":
-		return &Column{dateType, appendDate}, nil
+		return newColumn(Date, dateType, appendDate), nil
 	case "TIMESTAMP", "TIMESTAMP(#)":
 		return db.timestampColumn(table.Timestamp, d.number(0, defaultFractionDigits))
 	case "TIMESTAMP WITH TIME ZONE", "TIMESTAMP(#)WITH TIME ZONE":
@@ -102,19 +102,21 @@ func (db *Database) column(d declaration) (*Column, error) {
 		return dayToSecondColumn(maxFieldDigits, d.numbers[0])
 
 	case "RAW", "LONG RAW":
-		return &Column{table.Type{Kind: table.Bytes}, appendBytes}, nil
+		return newColumn(Raw, table.Type{Kind: table.Bytes}, appendBytes), nil
 	case "RAW(#)":
 		return rawColumn(d.numbers[0])
 	case "ROWID":
-		return &Column{table.Type{Kind: table.Text}, appendStoredRowID}, nil
+		return newColumn(RowID, table.Type{Kind: table.Text}, appendStoredRowID), nil
 	case "UROWID", "UROWID(#)":
-		return &Column{table.Type{Kind: table.Text}, appendUniversalRowID}, checkRange("length", d.number(0, 1), 1, maxInlineText)
+		return newColumn(UniversalRowID, table.Type{Kind: table.Text}, appendUniversalRowID), checkRange("length", d.number(0, 1), 1, maxInlineText)
 	case "LONG", "LONG VARCHAR":
 		return longColumn(db.charset), nil
-	case "CLOB", "NCLOB", "XMLTYPE", "SYS.XMLTYPE", "JSON":
-		return &Column{table.Type{Kind: table.Text}, refuseLOB}, nil
+	case "CLOB", "NCLOB":
+		return newColumn(LOB, table.Type{Kind: table.Text}, refuseLOB), nil
+	case "XMLTYPE", "SYS.XMLTYPE", "JSON":
+		return newColumn(Document, table.Type{Kind: table.Text}, refuseLOB), nil
 	case "BLOB":
-		return &Column{table.Type{Kind: table.Bytes}, refuseLOB}, nil
+		return newColumn(LOB, table.Type{Kind: table.Bytes}, refuseLOB), nil
 	}
 	return db.characterColumn(d)
 }
@@ -144,9 +146,14 @@ func (db *Database) characterColumn(d declaration) (*Column, error) {
 	}
 	switch name {
 	case "NCHAR", "NATIONAL CHAR", "NATIONAL CHARACTER":
-		return charColumn(db.national, d.number(0, 1), unit)
+		return asNational(charColumn(db.national, d.number(0, 1), unit))
 	case "NVARCHAR2", "NCHAR VARYING", "NATIONAL CHAR VARYING", "NATIONAL CHARACTER VARYING":
-		return varcharColumn(db.national, d.number(0, anyLength), unit)
+		return asNational(varcharColumn(db.national, d.number(0, anyLength), unit))
 	}
 	return nil, errUnknownType
+}
+
+func asNational(c *Column, err error) (*Column, error) {
+	c.Class = NationalText
+	return c, err
 }

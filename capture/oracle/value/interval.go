@@ -49,7 +49,7 @@ func yearToMonthColumn(yearDigits int) (*Column, error) {
 		}
 		return schemas.AppendInterval(dst, schemas.Interval{Months: years*12 + months}), nil
 	}
-	return &Column{table.Type{Kind: table.Interval}, decode}, checkRange("precision of years", yearDigits, 0, maxFieldDigits)
+	return newColumn(YearToMonth, table.Type{Kind: table.Interval}, decode), checkRange("precision of years", yearDigits, 0, maxFieldDigits)
 }
 
 func dayToSecondColumn(dayDigits, fractionDigits int) (*Column, error) {
@@ -75,5 +75,5 @@ func dayToSecondColumn(dayDigits, fractionDigits int) (*Column, error) {
 		}
 		return schemas.AppendInterval(dst, schemas.Interval{Days: days, Nanos: (hours*3600+minutes*60+seconds)*1e9 + nanos}), nil
 	}
-	return &Column{table.Type{Kind: table.Interval}, decode}, checkRange("precision of days", dayDigits, 0, maxFieldDigits)
+	return newColumn(DayToSecond, table.Type{Kind: table.Interval}, decode), checkRange("precision of days", dayDigits, 0, maxFieldDigits)
 }

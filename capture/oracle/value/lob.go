@@ -10,6 +10,10 @@ const (
 	maxExtended   = 32767
 )
 
+// Locator stands in a stored row for a LOB whose content travels apart. Every
+// column that can be stored as a LOB refuses it, so it cannot pass for a value.
+const Locator = "\x00\x54\x00\x01\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00"
+
 var errLOB = unsupported("it is stored as a LOB")
 
 func refuseLOB(dst, _ []byte) ([]byte, error) { return dst, errLOB }

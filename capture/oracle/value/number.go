@@ -145,11 +145,11 @@ func joinPairs(pairs []byte) uint64 {
 type plainNumber struct{ scale int }
 
 func plainNumberColumn() *Column {
-	return &Column{table.Type{Kind: table.Number}, plainNumber{scale: math.MaxInt}.append}
+	return newColumn(Number, table.Type{Kind: table.Number}, plainNumber{scale: math.MaxInt}.append)
 }
 
 func scaledNumberColumn(scale int) (*Column, error) {
-	return &Column{table.Type{Kind: table.Number}, plainNumber{scale}.append}, checkScale(scale)
+	return newColumn(Number, table.Type{Kind: table.Number}, plainNumber{scale}.append), checkScale(scale)
 }
 
 func checkScale(scale int) error { return checkRange("scale", scale, -84, 127) }
@@ -190,7 +190,7 @@ func fixedNumberColumn(precision, scale int) (*Column, error) {
 	default:
 		f.as = table.Type{Kind: table.Integer, Precision: precision - scale}
 	}
-	return &Column{f.as, f.append}, errors.Join(checkRange("precision", precision, 1, 38), checkScale(scale))
+	return newColumn(Number, f.as, f.append), errors.Join(checkRange("precision", precision, 1, 38), checkScale(scale))
 }
 
 func (f *fixedNumber) append(dst, stored []byte) ([]byte, error) {

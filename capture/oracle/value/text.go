@@ -49,7 +49,7 @@ func newText(set *charset, length int, unit lengthUnit) *text {
 }
 
 func longColumn(set *charset) *Column {
-	return &Column{table.Type{Kind: table.Text}, newText(set, anyLength, inBytes).append}
+	return newColumn(Text, table.Type{Kind: table.Text}, newText(set, anyLength, inBytes).append)
 }
 
 func charColumn(set *charset, length int, unit lengthUnit) (*Column, error) {
@@ -57,15 +57,15 @@ func charColumn(set *charset, length int, unit lengthUnit) (*Column, error) {
 	// Padding can stop at a count of bytes whatever the unit, so a full value may
 	// have fewer characters than its length.
 	t.minBytes = length * set.minWidth
-	return &Column{table.Type{Kind: table.Char, Length: length}, t.append}, checkRange("length", length, 1, maxCharBytes/set.minWidth)
+	return newColumn(Text, table.Type{Kind: table.Char, Length: length}, t.append), checkRange("length", length, 1, maxCharBytes/set.minWidth)
 }
 
 func varcharColumn(set *charset, length int, unit lengthUnit) (*Column, error) {
 	t := newText(set, length, unit)
 	if length == anyLength {
-		return &Column{table.Type{Kind: table.Text}, refusingLocators(t.append)}, nil
+		return newColumn(Text, table.Type{Kind: table.Text}, refusingLocators(t.append)), nil
 	}
-	c := &Column{table.Type{Kind: table.Text, Length: length}, t.append}
+	c := newColumn(Text, table.Type{Kind: table.Text, Length: length}, t.append)
 	switch {
 	case length*set.minWidth > maxInlineText:
 		c.decode = refuseLOB

@@ -1,5 +1,5 @@
 // Package value turns the bytes that Oracle stores for a column into that
-// column's Avro value.
+// column's Avro value, and the text of a literal into those bytes.
 //
 // A value comes out exactly or not at all: nothing is rounded, cut or replaced
 // (P4). An error that wraps [ErrUnsupported] is about a sound value that cannot
@@ -62,6 +62,7 @@ func (db *Database) Column(oracleType string) (*Column, error) {
 	if err != nil {
 		return nil, fmt.Errorf("type %q: %w", oracleType, err)
 	}
+	c.db = db
 	return c, nil
 }
 
@@ -82,7 +83,13 @@ func (db *Database) Text(stored []byte) string {
 // only one goroutine may use it at a time.
 type Column struct {
 	Type   table.Type
+	Class  Class
 	decode decoder
+	db     *Database
+}
+
+func newColumn(class Class, as table.Type, decode decoder) *Column {
+	return &Column{Type: as, Class: class, decode: decode}
 }
 
 // A decoder appends the Avro form of stored, which is not empty. With an error
