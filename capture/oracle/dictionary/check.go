@@ -8,8 +8,8 @@ import (
 	"redoline/pkg/table"
 )
 
-// maxPosition is Oracle's limit on a table's width.
-const maxPosition = 4096
+// MaxPosition is Oracle's limit on a table's width.
+const MaxPosition = 4096
 
 var errNoColumns = errors.New(`it has no "columns"`)
 
@@ -33,7 +33,7 @@ func (d *Dictionary) complete() error {
 		}
 		names[t.FullName()] = true
 		for _, p := range append([]Partition{{Object: t.Object}}, t.Partitions...) {
-			if p.Object == 0 && p.Name != "" {
+			if p.Object == 0 && p.Name+p.Bound != "" {
 				continue
 			}
 			if other := objects[p.Object]; p.Object == 0 {
@@ -49,6 +49,9 @@ func (d *Dictionary) complete() error {
 	}
 	return errors.Join(problems...)
 }
+
+// Check reports all that is wrong with t's columns and keys.
+func (t *Table) Check() error { return errors.Join(t.Clone().complete()...) }
 
 func (t *Table) complete() (problems []error) {
 	if len(t.Columns) == 0 {
@@ -66,8 +69,8 @@ func (t *Table) complete() (problems []error) {
 			problems = append(problems, fmt.Errorf(`column %d needs a "name" and a "type"`, i+1))
 		case names[c.Name]:
 			problems = append(problems, fmt.Errorf("column %s is listed twice", c.Name))
-		case positions[c.Position] || c.Position < 1 || c.Position > maxPosition:
-			problems = append(problems, fmt.Errorf("column %s has position %d, which is taken or not from 1 to %d", c.Name, c.Position, maxPosition))
+		case positions[c.Position] || c.Position < 1 || c.Position > MaxPosition:
+			problems = append(problems, fmt.Errorf("column %s has position %d, which is taken or not from 1 to %d", c.Name, c.Position, MaxPosition))
 		}
 		names[c.Name], positions[c.Position], previous = true, true, c.Position
 	}
@@ -79,7 +82,7 @@ func (t *Table) complete() (problems []error) {
 	}
 	for _, fk := range t.ForeignKeys {
 		parent := fk.References
-		if keys = append(keys, fk.Columns); len(fk.Columns) == 0 || len(fk.Columns) != len(parent.Columns) || parent.Schema == "" || parent.Table == "" {
+		if keys = append(keys, fk.Columns); len(fk.Columns) == 0 || len(parent.Columns) > 0 && len(fk.Columns) != len(parent.Columns) || parent.Schema == "" || parent.Table == "" {
 			problems = append(problems, errors.New(`a foreign key needs "columns", and "references" with a "schema", a "table" and as many "columns"`))
 		}
 	}

@@ -49,6 +49,8 @@ type Table struct {
 	DataObject uint32 `json:"data_object,omitempty"`
 	// IndexObject is the index that holds the rows of an index-organized table.
 	IndexObject uint32 `json:"index_object,omitempty"`
+	// IndexOrganized marks such a table, for when that index is not known.
+	IndexOrganized bool `json:"index_organized,omitempty"`
 
 	// Key is the primary key, and KeyName its constraint.
 	Key     []string `json:"key,omitempty"`
@@ -64,7 +66,7 @@ type Table struct {
 	// Virtual names the virtual columns. Keys and partitioning may use them.
 	Virtual []string `json:"virtual,omitempty"`
 	// Compressed is set if the table or a partition has any table compression.
-	// Oracle then keeps a dropped column in the rows.
+	// Oracle may then keep a dropped column in the rows.
 	Compressed bool `json:"compressed,omitempty"`
 
 	Partitioning    *Partitioning `json:"partitioning,omitempty"`
@@ -75,6 +77,14 @@ type Table struct {
 
 // FullName returns the table's name in the source.
 func (t *Table) FullName() table.Name { return table.Name{Schema: t.Schema, Table: t.Name} }
+
+// Width returns the highest stored position.
+func (t *Table) Width() (width int) {
+	for _, c := range t.Columns {
+		width = max(width, c.Position)
+	}
+	return width
+}
 
 // Clone returns a copy of t that shares nothing with it.
 func (t *Table) Clone() *Table {
@@ -123,6 +133,10 @@ type Column struct {
 	Invisible bool `json:"invisible,omitempty"`
 }
 
+// SystemName stands for the name of a constraint that Oracle named, which is
+// this and a number. An empty name may be any.
+const SystemName = "SYS_C"
+
 // UniqueKey is a unique constraint.
 type UniqueKey struct {
 	Name    string   `json:"name,omitempty"`
@@ -149,9 +163,10 @@ type Check struct {
 
 // Reference is the parent's side of a foreign key.
 type Reference struct {
-	Schema  string   `json:"schema"`
-	Table   string   `json:"table"`
-	Columns []string `json:"columns"`
+	Schema string `json:"schema"`
+	Table  string `json:"table"`
+	// Columns is empty if they are the primary key of a table that is not known.
+	Columns []string `json:"columns,omitempty"`
 }
 
 // Values returns the decoders of the database's values.

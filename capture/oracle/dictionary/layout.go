@@ -17,14 +17,16 @@ type Layout struct {
 	Decoders []*value.Column
 	// Width is the highest stored position.
 	Width int
+	// Source is the table whose layout this is.
+	Source *Table
 }
 
 // Layout works out t's layout.
 func (t *Table) Layout(values *value.Database) (*Layout, error) {
 	d := &table.Table{Name: t.FullName(), Key: t.Key}
-	l := &Layout{Definition: d}
+	l := &Layout{Definition: d, Width: t.Width(), Source: t}
 	for _, c := range t.Columns {
-		if l.Width = max(l.Width, c.Position); c.Ignore {
+		if c.Ignore {
 			continue
 		}
 		decoder, err := values.Column(c.Type)
@@ -46,7 +48,7 @@ func (t *Table) Layout(values *value.Database) (*Layout, error) {
 		}
 	}
 	for _, fk := range t.ForeignKeys {
-		if parent := fk.References; !fk.Disabled && d.Has(fk.Columns) {
+		if parent := fk.References; !fk.Disabled && len(parent.Columns) > 0 && d.Has(fk.Columns) {
 			d.ForeignKeys = append(d.ForeignKeys, table.ForeignKey{
 				Columns: fk.Columns, Parent: table.Name{Schema: parent.Schema, Table: parent.Table}, ParentColumns: parent.Columns,
 			})
