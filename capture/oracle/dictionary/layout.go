@@ -19,16 +19,32 @@ type Layout struct {
 	Width int
 	// Source is the table whose layout this is.
 	Source *Table
+
+	indexes map[string]int
+}
+
+// Ignored is the [Layout.Index] of a column that the table has and the task leaves out.
+const Ignored = -1
+
+// Index returns the place of the named column in Columns, or [Ignored].
+func (l *Layout) Index(name []byte) (index int, known bool) {
+	index, known = l.indexes[string(name)]
+	return index, known
 }
 
 // Layout works out t's layout.
 func (t *Table) Layout(values *value.Database) (*Layout, error) {
 	d := &table.Table{Name: t.FullName(), Key: t.Key}
-	l := &Layout{Definition: d, Width: t.Width(), Source: t}
+	l := &Layout{Definition: d, Width: t.Width(), Source: t, indexes: make(map[string]int, len(t.Columns))}
+	for _, name := range t.Virtual {
+		l.indexes[name] = Ignored
+	}
 	for _, c := range t.Columns {
 		if c.Ignore {
+			l.indexes[c.Name] = Ignored
 			continue
 		}
+		l.indexes[c.Name] = len(l.Columns)
 		decoder, err := values.Column(c.Type)
 		if err != nil {
 			return nil, fmt.Errorf("column %s: %w", c.Name, err)
