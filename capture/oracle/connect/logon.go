@@ -1,0 +1,147 @@
+package connect
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	goora "github.com/sijms/go-ora/v2"
+	"github.com/sijms/go-ora/v2/configurations"
+
+	"redoline/pkg/stop"
+)
+
+// sessionSettings make the text of dates and numbers complete, and the same on every server.
+const sessionSettings = `ALTER SESSION SET NLS_DATE_FORMAT='SYYYY-MM-DD HH24:MI:SS'` +
+	` NLS_TIMESTAMP_FORMAT='SYYYY-MM-DD HH24:MI:SS.FF9' NLS_TIMESTAMP_TZ_FORMAT='SYYYY-MM-DD HH24:MI:SS.FF9 TZH:TZM'` +
+	` NLS_NUMERIC_CHARACTERS='.,' NLS_CALENDAR='GREGORIAN' NLS_SORT='BINARY' NLS_COMP='BINARY' TIME_ZONE='+00:00'`
+
+// shiftedCharsets are the EBCDIC sets on whose shift bytes the driver loops for ever.
+var shiftedCharsets = []int{833, 835, 842, 853, 864}
+
+// Open logs on, once. The context bounds only the logon. The password file,
+// the wallet and the certificates are read anew each time, so they can be rotated.
+func (s *Source) Open(ctx context.Context) (*Session, error) {
+	config, err := s.driverConfig()
+	if err != nil {
+		return nil, s.misconfigured(err.Error(), "correct the file that the URL names")
+	}
+	logon, cancel := context.WithTimeout(ctx, s.connectTimeout)
+	defer cancel()
+	session := &Session{source: s, socket: &socket{source: s, logon: logon}}
+	config.Dialer = session.socket
+	if err := session.logOn(logon, config); err != nil {
+		session.Close()
+		if ctx.Err() == nil && errors.Is(err, context.DeadlineExceeded) {
+			return nil, &lostError{s, fmt.Errorf("no logon within %v", s.connectTimeout)}
+		}
+		return nil, err
+	}
+	return session, nil
+}
+
+// logOn makes a connection of its own: those of database/sql share the
+// character set of the first database that any of them met.
+func (s *Session) logOn(ctx context.Context, config *configurations.ConnectionConfig) error {
+	err := s.call(ctx, "", func() (err error) {
+		conn, err := goora.NewConnection("", config)
+		if err == nil {
+			err = conn.Open()
+		}
+		if err == nil {
+			s.conn = conn
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	encrypted, checksummed := nativeServices(s.conn)
+	switch source := s.source; {
+	case source.encryption == required && !encrypted:
+		return source.misconfigured("the URL requires native encryption, and the server did not agree to it",
+			"set SQLNET.ENCRYPTION_SERVER=ACCEPTED in the server's sqlnet.ora, or use TLS with ssl=true")
+	case source.integrity == required && !checksummed:
+		return source.misconfigured("the URL requires data integrity, and the server did not agree to it",
+			"set SQLNET.CRYPTO_CHECKSUM_SERVER=ACCEPTED in the server's sqlnet.ora, or use TLS with ssl=true")
+	case slices.Contains(shiftedCharsets, charsetID(s.conn)):
+		return &stop.Error{Subject: source.String(), Problem: "its character set is EBCDIC with shift codes, which cannot be read",
+			Remedy: "replicate from a database in another character set"}
+	case source.privilege == "SYSASM": // An ASM instance has no data to format.
+		return nil
+	}
+	return s.Exec(ctx, sessionSettings)
+}
+
+func (s *Source) driverConfig() (config *configurations.ConnectionConfig, err error) {
+	password := s.secrets.password
+	if s.secrets.passwordFile != "" {
+		content, err := os.ReadFile(s.secrets.passwordFile)
+		if err != nil {
+			return nil, fmt.Errorf("password_file cannot be read: %w", cmp.Or(errors.Unwrap(err), err))
+		}
+		if password = strings.TrimRight(string(content), "\r\n"); password == "" {
+			return nil, errors.New("password_file is empty")
+		}
+	}
+	// Only a wallet can make this fail, and a damaged one can make it panic.
+	err = guard(func() (err error) {
+		config, err = goora.ParseConfig(s.driverURL(password != ""))
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("the wallet cannot be used: %w", err)
+	}
+	config.Password = cmp.Or(password, config.Password)
+	config.Timeout = s.timeout
+	if s.caFile != "" {
+		pem, err := os.ReadFile(s.caFile)
+		if err != nil {
+			return nil, fmt.Errorf("ssl_ca cannot be read: %w", err)
+		}
+		config.TLSConfig = &tls.Config{RootCAs: x509.NewCertPool(), InsecureSkipVerify: s.skipVerify}
+		if !config.TLSConfig.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, errors.New("ssl_ca holds no PEM certificate")
+		}
+	}
+	return config, nil
+}
+
+// driverURL holds a stand-in for the password. With none, the driver looks in the wallet.
+func (s *Source) driverURL(hasPassword bool) string {
+	query := url.Values{"SERVER": s.servers[1:]}
+	set := func(name, value string) {
+		if value != "" {
+			query.Set(name, value)
+		}
+	}
+	set("PROGRAM", "redoline")
+	set("SERVER LOCATION", "UTC") // A DATE is then its wall clock, whatever the server's zone.
+	set("connStr", s.descriptor)
+	set("SID", s.sid)
+	set("INSTANCE NAME", s.instance)
+	set("DBA PRIVILEGE", s.privilege)
+	set("SSL", strconv.FormatBool(s.tls))
+	set("SSL VERIFY", strconv.FormatBool(!s.skipVerify))
+	set("WALLET", s.wallet)
+	set("WALLET PASSWORD", s.secrets.walletPassword)
+	set("ENCRYPTION", s.encryption)
+	set("DATA INTEGRITY", s.integrity)
+	u := url.URL{Scheme: "oracle", User: url.User(s.user), Host: s.servers[0], Path: "/" + cmp.Or(s.service, s.sid), RawQuery: query.Encode()}
+	if hasPassword {
+		u.User = url.UserPassword(s.user, "-")
+	}
+	return u.String()
+}
+
+func (s *Source) misconfigured(problem, remedy string) *stop.Error {
+	return &stop.Error{Subject: s.String(), Problem: problem, Remedy: remedy, Misconfigured: true}
+}
