@@ -26,7 +26,7 @@ func (e *edit) alterTable(c *cursor) {
 	case c.has("INCLUDING ROWS"):
 		e.lose("the table was moved with a filter, which removes rows without logging them")
 	default:
-		for e.expect(!c.done()) {
+		for n := 0; e.expect(!c.done() && n < maxParts); n++ {
 			if e.clause(c); e.lost || c.done() {
 				break
 			}

@@ -115,6 +115,7 @@ func TestObjectIDOutranksName(t *testing.T) {
 		{Statement{Text: "vacuum t", Object: 101}, true, "T: lost gap"},
 		{Statement{Text: "alter table t add a int default " + strings.Repeat("(", 1<<20), Object: 101}, true, "T: lost gap"},
 		{Statement{Text: "alter table t " + strings.Repeat("cache ", 1<<20), Object: 101}, true, "T: lost gap"},
+		{Statement{Text: "alter table t " + strings.Repeat("cache ", maxParts+1), Object: 101}, true, "T: lost gap"},
 		{Statement{Text: "create package p as " + strings.Repeat("x ", 4<<20), Object: 7}, false, ""},
 	} {
 		w := newWorld(t)

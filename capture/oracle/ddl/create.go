@@ -41,7 +41,7 @@ func (e *edit) createTable(c cursor, whole bool) {
 		e.appear(name, "a second table of this name was created")
 	default:
 		e.t = &dictionary.Table{Schema: e.name.Schema, Name: e.name.Table, Object: e.Object}
-		if e.expect(whole && c.at("(")) {
+		if e.expect(whole && name.Table != "" && c.at("(")) {
 			e.define(c)
 		}
 	}

@@ -33,6 +33,7 @@ type edit struct {
 
 	gap               string
 	lost, newSegments bool
+	partitioned       bool // there was a clause about partitions
 
 	// referrals are what happens to the foreign keys that refer to the table.
 	referrals []referral

@@ -96,7 +96,7 @@ func (e *edit) alterConstraint(s selector, a action) {
 	}
 	t.UniqueKeys = alterEach(t.UniqueKeys, a, func(k *dictionary.UniqueKey) bool {
 		picked := s.picks(k.Name) || slices.Equal(k.Columns, s.columns)
-		if picked {
+		if picked && (!k.Disabled || a != disable) {
 			k.Disabled = a != enable
 			e.cascade(k.Columns, a)
 		}

@@ -51,6 +51,9 @@ func (e *edit) partitionClause(c *cursor) bool {
 	default:
 		return false
 	}
+	// Oracle takes only one in a statement.
+	e.expect(!e.partitioned)
+	e.partitioned = true
 	return true
 }
 
@@ -77,12 +80,9 @@ func (e *edit) readExtents(c *cursor) (extents []extent) {
 		c.accept("PARTITION")
 		extents = append(extents, readExtent(c))
 	}
-	e.expect(len(extents) <= maxExtents)
+	e.expect(len(extents) <= maxParts)
 	return extents
 }
-
-// maxExtents bounds the partitions that one statement may drop, truncate or merge.
-const maxExtents = 4096
 
 // find returns the partition that x means, with its bound. s may be nil.
 func (s *scheme) find(x extent) (dictionary.Partition, bool) {
@@ -128,9 +128,13 @@ func (e *edit) purgePartitions(c *cursor, dropping bool) {
 		e.moveSegments()
 	}
 	s := readScheme(e.t, e.env.Values)
+	var purged []dictionary.Partition
 	for i := 0; i < len(extents) && !e.backward; i++ {
 		p, ok := s.find(extents[i])
-		if ok {
+		if ok && slices.Contains(purged, p) {
+			continue
+		}
+		if purged = append(purged, p); ok {
 			purge, exact := s.purge(p)
 			e.purges, ok = append(e.purges, purge), exact && s.complete()
 		}

@@ -159,9 +159,10 @@ func (s *scheme) without(list, values string) (string, bool) {
 		return list, allOK && goneOK
 	}
 	c, _ := tokenize(list)
+	gone = slices.SortedFunc(slices.Values(gone), tuple.compare)
 	var kept []string
 	for i, item := range listItems(c, len(s.Columns)) {
-		if !slices.ContainsFunc(gone, all[i].equal) {
+		if _, found := slices.BinarySearchFunc(gone, all[i], tuple.compare); !found {
 			kept = append(kept, item.source())
 		}
 	}

@@ -11,6 +11,8 @@ const (
 	maxBytes  = 4 << 20
 	maxTokens = 100_000
 	maxDepth  = 100
+	// maxParts bounds the clauses of ALTER TABLE, and the partitions that one names.
+	maxParts = 1000
 )
 
 type kind uint8

@@ -74,6 +74,11 @@ func (t *Table) complete() (problems []error) {
 		}
 		names[c.Name], positions[c.Position], previous = true, true, c.Position
 	}
+	for _, p := range []*Partitioning{t.Partitioning, t.Subpartitioning} {
+		if p != nil && !slices.Contains(methods, p.Method) {
+			problems = append(problems, fmt.Errorf("it is partitioned by the method %q, which is not one of %s", p.Method, methods))
+		}
+	}
 	keys := [][]string{t.Key}
 	for _, key := range t.UniqueKeys {
 		if keys = append(keys, key.Columns); len(key.Columns) == 0 {

@@ -86,6 +86,11 @@ func (t *Table) Width() (width int) {
 	return width
 }
 
+// Guards reports whether the named column is the guard of another.
+func (t *Table) Guards(name string) bool {
+	return slices.ContainsFunc(t.Columns, func(c Column) bool { return c.Guard == name })
+}
+
 // Clone returns a copy of t that shares nothing with it.
 func (t *Table) Clone() *Table {
 	c := *t
@@ -127,6 +132,9 @@ type Column struct {
 	// Guard names the hidden column, such as SYS_NC00005$, whose bits say whether
 	// a row stores a backfilled column that allows NULL.
 	Guard string `json:"guard,omitempty"`
+	// BitsSpent marks a guard that may have given bits to columns that no longer
+	// name it. The next column's bit then cannot be told by counting.
+	BitsSpent bool `json:"bits_spent,omitempty"`
 	// Unused marks a column that was set unused. It is also ignored.
 	Unused bool `json:"unused,omitempty"`
 	// Invisible marks a column that SELECT * leaves out. It is replicated.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -61,8 +62,36 @@ func Parse(r io.Reader) (*Dictionary, error) {
 	if err := decoder.Decode(d); err != nil {
 		return nil, explainJSON(text, err)
 	}
+	if err := checkRepeats(json.NewDecoder(bytes.NewReader(text))); err != nil {
+		return nil, err
+	}
 	d.Version = Version
 	return d, d.complete()
+}
+
+// checkRepeats reads one valid value, and refuses a field that comes twice in an
+// object. Package json would keep the last, and so could lose a table or a key.
+func checkRepeats(decoder *json.Decoder) error {
+	opening, err := decoder.Token()
+	if _, nested := opening.(json.Delim); !nested {
+		return err
+	}
+	var names []string
+	for decoder.More() {
+		if opening == json.Delim('{') {
+			token, _ := decoder.Token()
+			name := strings.ToLower(fmt.Sprint(token))
+			if slices.Contains(names, name) {
+				return fmt.Errorf("%q is given twice in one object", name)
+			}
+			names = append(names, name)
+		}
+		if err := checkRepeats(decoder); err != nil {
+			return err
+		}
+	}
+	_, err = decoder.Token()
+	return err
 }
 
 func explainJSON(text []byte, err error) error {

@@ -17,6 +17,8 @@ type Layout struct {
 	Decoders []*value.Column
 	// Width is the highest stored position.
 	Width int
+	// Guards are the positions of the guard columns.
+	Guards []int
 	// Source is the table whose layout this is.
 	Source *Table
 
@@ -41,6 +43,9 @@ func (t *Table) Layout(values *value.Database) (*Layout, error) {
 	}
 	for _, c := range t.Columns {
 		if c.Ignore {
+			if t.Guards(c.Name) {
+				l.Guards = append(l.Guards, c.Position)
+			}
 			l.indexes[c.Name] = Ignored
 			continue
 		}

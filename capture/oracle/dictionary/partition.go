@@ -17,6 +17,8 @@ const (
 	ByForeign Method = "REFERENCE"
 )
 
+var methods = []Method{Range, List, Hash, System, ByForeign}
+
 // Partitioning says how rows are shared among partitions, or subpartitions.
 type Partitioning struct {
 	Method  Method   `json:"method"`

@@ -3,6 +3,7 @@ package sqlredo
 import (
 	"bytes"
 	"errors"
+	"slices"
 	"strings"
 
 	"redoline/capture/oracle/dictionary"
@@ -15,6 +16,8 @@ import (
 var (
 	null    = []byte{}
 	locator = []byte(value.Locator)
+	// allOwn is a guard column that says that no NULL stands for a default.
+	allOwn = bytes.Repeat([]byte{0xff}, dictionary.MaxPosition/8)
 
 	errForm  = errors.New("LogMiner did not write it as a value of the column's type")
 	errClock = errors.New("its format leaves out the time of day")
@@ -34,10 +37,10 @@ func columnGap(column []byte, problem string) error {
 }
 
 // Row reads an insert, update or delete into row's Op and images, and into its
-// address if the text has a ROWID term. The layout must be that of the change's
+// address if the text has a physical ROWID. The layout must be that of the change's
 // day, since the text may give columns by their stored position.
 //
-// A named column that the layout ignores is left out. A LOB's place holds
+// A named column that the layout ignores is left out, but for guards. A LOB's place holds
 // [value.Locator], which no decoder accepts, and its content is in p.LOBs.
 func (p *Parser) Row(text []byte, layout *dictionary.Layout, row *redo.Row) error {
 	if _, err := p.Parse(text); err != nil {
@@ -62,18 +65,39 @@ func (p *Parser) bind(layout *dictionary.Layout, row *redo.Row) error {
 	case err != nil:
 		return err
 	case s.Op == schemas.OpUpdate:
-		for i, old := range row.Before {
-			if old != nil && row.After.At(i) == nil {
-				put(&row.After, i, old)
-			}
-		}
+		carry(row, layout, oldByPosition || newByPosition)
 	case s.Op == schemas.OpInsert && !newByPosition:
+		markOwn(&row.After, layout)
 		return checkWhole(row.After, layout)
 	case s.Op == schemas.OpDelete && !oldByPosition && (len(s.Where) > 0 || s.RowID == nil):
 		// The undo of an insert has the ROWID alone.
+		markOwn(&row.Before, layout)
 		return checkWhole(row.Before, layout)
 	}
 	return nil
+}
+
+// carry copies the logged columns that an update did not change to its After.
+func carry(row *redo.Row, layout *dictionary.Layout, byPosition bool) {
+	for i, old := range row.Before {
+		// An old NULL might be a default that the row does not store.
+		inDoubt := len(old) == 0 && len(layout.Guards) > 0 && !byPosition &&
+			slices.ContainsFunc(layout.Columns, func(c dictionary.Column) bool { return c.Position == i+1 && c.Guard != "" })
+		if old != nil && row.After.At(i) == nil && !inDoubt {
+			put(&row.After, i, old)
+		}
+	}
+	if !byPosition {
+		markOwn(&row.After, layout)
+	}
+}
+
+// markOwn fills in the guard columns, which text that goes by name leaves out.
+// Such text spells out a default, so its NULL is a NULL.
+func markOwn(image *redo.Image, layout *dictionary.Layout) {
+	for _, position := range layout.Guards {
+		put(image, position-1, allOwn)
+	}
 }
 
 // checkWhole keeps a column that the text leaves out from passing for NULL.

@@ -177,6 +177,27 @@ func TestColumnNamedLikeAPosition(t *testing.T) {
 	}
 }
 
+func TestNullByNameIsNotTakenForADefault(t *testing.T) {
+	source := layoutOf(t, value.Settings{}, "GUARD", "A NUMBER", "B NUMBER").Source
+	source.Columns[1].Guard, source.Columns[2].Guard = "GUARD", "GUARD"
+	values, _ := value.NewDatabase(value.Settings{})
+	layout, _ := source.Layout(values)
+	for _, c := range []struct {
+		text, after string
+		guarded     bool
+	}{
+		{`insert into "S"."T"("A","B") values (NULL,NULL)`, "NULL|NULL", true},
+		{`update "S"."T" set "A" = NULL where "A" = '1' and "B" IS NULL`, "NULL|-", true},
+		{`update "S"."T" set "COL 2" = NULL where "COL 3" IS NULL`, "NULL|NULL", false},
+	} {
+		var row redo.Row
+		err := new(Parser).Row([]byte(c.text), layout, &row)
+		if guard := row.After.At(0); err != nil || show(layout, row.After) != c.after || (len(guard) > 0 && guard[0] == 0xff) != c.guarded {
+			t.Errorf("%s\ngives %s with guard %.1x, %v", c.text, show(layout, row.After), guard, err)
+		}
+	}
+}
+
 const declare = "DECLARE \n loc_c CLOB; \n buf_c VARCHAR2(10); \nBEGIN\n select \"DOC\" into loc_c from \"S\".\"T\" where \"ID\" = '5' for update;\n"
 
 var lobCases = []struct{ text, want string }{
