@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 	"time"
 
@@ -33,6 +34,18 @@ type Checkpoint struct {
 	Read string
 	// Resume is the cursor from which all transactions open at Read are whole.
 	Resume string
+	// Unparked is the ticket below which no parked snapshot is needed.
+	Unparked int64
+	// Dictionary returns what the source needs to know of its tables to go on
+	// from Read. Any goroutine may call it, and it is cheap to call again.
+	Dictionary func() Dictionary
+}
+
+// Dictionary is a source's own record of its tables.
+type Dictionary struct {
+	// Name changes whenever Bytes do.
+	Name  string
+	Bytes []byte
 }
 
 // Commit describes the end of a transaction.
@@ -64,11 +77,19 @@ type Sorter struct {
 	batch          Batch
 	batches        chan Batch
 	queue          *semaphore.Weighted
+
+	parking   Parking
+	parkedEnd int64
+	// held is the resume point, and since when it has stood still.
+	held struct {
+		cursor string
+		since  time.Time
+	}
 }
 
 // New returns a sorter that keeps budget bytes of open transactions in memory
-// and the rest in a file in dir.
-func New(budget int64, dir string) (*Sorter, error) {
+// and the rest in a file in dir. With a nil parking, it parks nothing.
+func New(budget int64, dir string, parking Parking) (*Sorter, error) {
 	spill, err := newSpill(dir)
 	if err != nil {
 		return nil, err
@@ -76,6 +97,7 @@ func New(budget int64, dir string) (*Sorter, error) {
 	return &Sorter{
 		budget:  budget,
 		spill:   spill,
+		parking: parking,
 		batches: make(chan Batch, 64),
 		queue:   semaphore.NewWeighted(queueBytes),
 	}, nil
@@ -117,6 +139,15 @@ func (s *Sorter) Discard(t *Transaction) {
 	t.release()
 }
 
+// Open yields the open transactions, oldest first.
+func (s *Sorter) Open() iter.Seq[*Transaction] {
+	return func(yield func(*Transaction) bool) {
+		for t := s.oldest; t != nil && yield(t); {
+			t = t.newer
+		}
+	}
+}
+
 // DiscardOpen forgets every open transaction, for a source that is about to
 // read them again.
 func (s *Sorter) DiscardOpen() {
@@ -148,9 +179,12 @@ func (s *Sorter) Due() bool { return s.batch.bytes >= batchBytes }
 // Progress hands on what has committed, with the place that the source has
 // reached. It fills in at.Resume, and waits while the queue is full.
 func (s *Sorter) Progress(ctx context.Context, at Checkpoint, drained bool) error {
-	at.Resume = at.Read
+	at.Resume, at.Unparked = at.Read, s.parkedEnd
 	if s.oldest != nil {
 		at.Resume = s.oldest.cursor
+	}
+	if first, _, parked := splitResume(at.Resume); parked {
+		at.Unparked = first
 	}
 	b := s.batch
 	b.Checkpoint, b.Drained, b.bytes = at, drained, min(b.bytes, queueBytes)
@@ -184,11 +218,7 @@ func (s *Sorter) Release(b Batch) {
 // makeRoom spills the largest transactions until half the budget is free, so
 // that the cost of ranking them is spread over many changes.
 func (s *Sorter) makeRoom() error {
-	ranked := make([]*Transaction, 0, s.open)
-	for t := s.oldest; t != nil; t = t.newer {
-		ranked = append(ranked, t)
-	}
-	slices.SortFunc(ranked, func(a, b *Transaction) int { return cmp.Compare(b.memory, a.memory) })
+	ranked := slices.SortedFunc(s.Open(), func(a, b *Transaction) int { return cmp.Compare(b.memory, a.memory) })
 	for _, t := range ranked {
 		if s.used <= s.budget/2 {
 			break

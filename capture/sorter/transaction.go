@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"redoline/pkg/table"
 	"redoline/schemas"
 )
 
@@ -22,15 +23,6 @@ const (
 	// The last field lets Undo walk backwards.
 	entryHead, entryTail = 13, 4
 )
-
-// Entry is one event of a transaction.
-type Entry struct {
-	// Table is the source's number for the table.
-	Table int
-	Op    schemas.Op
-	// Data is the encoded row, or the reason for a gap.
-	Data []byte
-}
 
 // chunk is a run of whole entries, in memory or on disk.
 type chunk struct {
@@ -54,6 +46,8 @@ type Transaction struct {
 	memory    int64
 	changes   int
 	gaps      []Entry
+	// void lists the tables whose row changes are not handed on.
+	void []int
 }
 
 var transactions = sync.Pool{New: func() any { return new(Transaction) }}
@@ -145,24 +139,35 @@ func entryAt(b []byte) (e Entry, tag []byte) {
 	return e, b[dataEnd : dataEnd+int(binary.LittleEndian.Uint32(b[9:]))]
 }
 
-// Gap records that t changed table in a way that cannot be told. The first
-// gap of a table takes the place of all that t did to it.
-func (t *Transaction) Gap(table int, reason string) {
-	if !t.HasGap(table) {
-		t.gaps = append(t.gaps, Entry{Table: table, Op: schemas.OpGap, Data: []byte(reason)})
+// Gap records that t changed a table in a way that cannot be told. The first
+// gap of a table takes the place of all t's changes to its rows.
+func (t *Transaction) Gap(id int, name table.Name, reason string) {
+	if !t.IsVoid(id) {
+		t.gaps, t.void = append(t.gaps, gapEntry(id, name, reason)), append(t.void, id)
 	}
 }
 
-// HasGap reports whether Gap was called for table.
-func (t *Transaction) HasGap(table int) bool {
-	return slices.ContainsFunc(t.gaps, func(e Entry) bool { return e.Table == table })
+// Void drops all that t did to a table's rows, gaps too, for a schema change
+// that tells the whole effect.
+func (t *Transaction) Void(id int) {
+	t.gaps = slices.DeleteFunc(t.gaps, func(e Entry) bool { return e.Table == id })
+	t.void = append(t.void, id)
+}
+
+// IsVoid reports whether Gap or Void was called for a table.
+func (t *Transaction) IsVoid(id int) bool { return slices.Contains(t.void, id) }
+
+// Tables returns the tables that t has entries for. It reads them all.
+func (t *Transaction) Tables() (map[int]bool, error) {
+	found := map[int]bool{}
+	return found, t.eachChange(func(e Entry) error { found[e.Table] = true; return nil })
 }
 
 // Each calls visit for the entries of a committed transaction, gaps first, and
 // stops at its first error. An entry's data is valid during the call.
 func (t *Transaction) Each(visit func(e Entry, last bool) error) error {
 	left := t.changes
-	if len(t.gaps) > 0 {
+	if len(t.void) > 0 {
 		left = len(t.gaps)
 		if err := t.eachChange(func(Entry) error { left++; return nil }); err != nil {
 			return err
@@ -177,7 +182,11 @@ func (t *Transaction) Each(visit func(e Entry, last bool) error) error {
 	return t.eachChange(counted)
 }
 
-func (t *Transaction) eachChange(visit func(Entry) error) (err error) {
+func (t *Transaction) eachChange(visit func(Entry) error) error {
+	return t.eachChunk(func(data []byte) error { return t.eachIn(data, visit) })
+}
+
+func (t *Transaction) eachChunk(visit func([]byte) error) (err error) {
 	var buffer []byte
 	for i, c := range t.full {
 		if i < t.onDisk {
@@ -186,18 +195,18 @@ func (t *Transaction) eachChange(visit func(Entry) error) (err error) {
 			}
 			c.data = buffer
 		}
-		if err := t.eachIn(c.data, visit); err != nil {
+		if err := visit(c.data); err != nil {
 			return err
 		}
 	}
-	return t.eachIn(t.tail, visit)
+	return visit(t.tail)
 }
 
 func (t *Transaction) eachIn(data []byte, visit func(Entry) error) error {
 	for len(data) > 0 {
 		e, tag := entryAt(data)
 		data = data[entryHead+len(e.Data)+len(tag)+entryTail:]
-		if len(t.gaps) > 0 && t.HasGap(e.Table) {
+		if e.Op != schemas.OpAlter && t.IsVoid(e.Table) {
 			continue
 		}
 		if err := visit(e); err != nil {

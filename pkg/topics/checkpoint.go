@@ -53,14 +53,8 @@ func (e *ending) add(r *kgo.Record) error {
 	if w.Sequence++; sequence != w.Sequence {
 		return fmt.Errorf("record %d stands where record %d should", sequence, w.Sequence)
 	}
-	part := schemas.Part{Last: true, Bytes: r.Value}
-	if kind == schemas.KindPart {
-		part, err = schemas.ParsePart(r.Value)
-	}
-	if err == nil && part.Index == 0 {
-		_, err = e.envelope.Parse(part.Bytes)
-	}
-	if part.Last {
+	_, closes, err := parseEntry(r, &e.envelope)
+	if closes {
 		w.Published, w.Ahead, w.LastEntry = w.Published+1, w.Ahead+1, e.envelope.Name()
 	}
 	return err

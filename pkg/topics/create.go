@@ -18,11 +18,28 @@ import (
 // a broker takes by default.
 const MaxBatchBytes = 1_000_000
 
-const retention = 7 * 24 * time.Hour
+const (
+	retention = 7 * 24 * time.Hour
+	forever   = -time.Millisecond
+)
 
 // Create makes the task's topics if they are missing, and refuses settings
 // under which Kafka could lose or reorder their records.
 func (t Task) Create(ctx context.Context) error {
+	return t.create(ctx, plan{t.State(), "compact", retention}, plan{t.Changes(), "delete", retention})
+}
+
+// CreateParked is [Task.Create] for the topic of parked transactions.
+func (t Task) CreateParked(ctx context.Context) error {
+	return t.create(ctx, plan{t.Parked(), "delete", forever})
+}
+
+type plan struct {
+	name, cleanup string
+	retention     time.Duration
+}
+
+func (t Task) create(ctx context.Context, topics ...plan) error {
 	client, err := t.Client()
 	if err != nil {
 		return err
@@ -34,33 +51,33 @@ func (t Task) Create(ctx context.Context) error {
 		return fmt.Errorf("list brokers: %w", err)
 	}
 	replicas := min(len(brokers), 3)
-	for _, topic := range []struct{ name, cleanup string }{{t.State(), "compact"}, {t.Changes(), "delete"}} {
-		if err := ensure(ctx, admin, topic.name, topic.cleanup, replicas); err != nil {
+	for _, topic := range topics {
+		if err := ensure(ctx, admin, topic, replicas); err != nil {
 			return t.Explain(fmt.Errorf("prepare topic %s: %w", topic.name, err))
 		}
 	}
 	return nil
 }
 
-func ensure(ctx context.Context, admin *kadm.Client, topic, cleanup string, replicas int) error {
-	details, err := admin.ListTopics(ctx, topic)
+func ensure(ctx context.Context, admin *kadm.Client, topic plan, replicas int) error {
+	details, err := admin.ListTopics(ctx, topic.name)
 	if err != nil {
 		return err
 	}
 	if err := details.Error(); err == nil {
-		return check(ctx, admin, details[topic], cleanup, replicas)
+		return check(ctx, admin, details[topic.name], topic.cleanup, replicas)
 	} else if !errors.Is(err, kerr.UnknownTopicOrPartition) {
 		return err
 	}
 	_, err = admin.CreateTopic(ctx, 1, int16(replicas), map[string]*string{
-		"cleanup.policy":                 &cleanup,
+		"cleanup.policy":                 &topic.cleanup,
 		"min.insync.replicas":            new(strconv.Itoa(inSync(replicas))),
 		"unclean.leader.election.enable": new("false"),
-		"retention.ms":                   new(strconv.FormatInt(retention.Milliseconds(), 10)),
+		"retention.ms":                   new(strconv.FormatInt(topic.retention.Milliseconds(), 10)),
 		"retention.bytes":                new("-1"),
 		"max.message.bytes":              new("1048588"),
 		"compression.type":               new("producer"),
-	}, topic)
+	}, topic.name)
 	return err
 }
 

@@ -51,6 +51,9 @@ func (t Task) Changes() string { return "redoline." + t.Name + ".changes" }
 // State is the name of the topic of schemas and selections.
 func (t Task) State() string { return "redoline." + t.Name + ".state" }
 
+// Parked is the name of the topic in which capture keeps long-open transactions.
+func (t Task) Parked() string { return "redoline." + t.Name + ".parked" }
+
 // ID is the task's transactional id, and the stem of its consumer groups.
 func (t Task) ID() string { return "redoline." + t.Name }
 

@@ -34,7 +34,7 @@ func (d *Decoder) change(undo, redo *vector) error {
 		return err
 	}
 	t, err := d.findXID(undo, ids[8:])
-	if err != nil || t.rows.HasGap(table.ID()) {
+	if err != nil || t.rows.IsVoid(table.ID()) {
 		return err
 	}
 	if about[16] == layerIndex {
@@ -56,7 +56,7 @@ func (d *Decoder) change(undo, redo *vector) error {
 		return nil
 	}
 	d.redo = redo.appendFields(d.redo[:0])
-	d.row.Object, d.row.DataObject = o.u32(about, 0), o.u32(about, 4)
+	d.row.Object, d.row.DataObject, d.row.Replay = o.u32(about, 0), o.u32(about, 4), d.replay
 	return gapOrError(t, table, d.addPair(t, table, o))
 }
 
@@ -73,7 +73,7 @@ func (d *Decoder) tableChanged(undo, redo *vector, ids, about []byte) (Table, er
 	if redo != nil && isUpkeep(redo.op) || about[16] != layerRow && (redo == nil || redo.op.layer() != layerRow) {
 		return nil, nil
 	}
-	table, err := d.catalog.Table(undo.container(), object, undo.order.u32(about, 4))
+	table, err := d.catalog.Table(undo.container(), object)
 	if table == nil && err == nil && object == objectOBJ && redo != nil {
 		err = d.created(undo, redo, ids[8:])
 	}
@@ -138,8 +138,8 @@ func (d *Decoder) addPair(t *transaction, table Table, o byteOrder) error {
 	case len(t.group) == 0 || t.object != d.row.Object || t.group[0].supplement.statement != s.statement:
 		return Gap("a row change lacks its first piece")
 	}
-	kept := new(pair)
-	if err := kept.parse(o, d.undo.clone(), d.redo.clone()); err != nil {
+	kept, err := keepPair(o, d.undo, d.redo)
+	if err != nil {
 		return err
 	}
 	group := append(t.group, kept) //nolint:gocritic // It goes back to t.group unless it is complete.
@@ -148,6 +148,12 @@ func (d *Decoder) addPair(t *transaction, table Table, o byteOrder) error {
 	}
 	t.group = nil
 	return d.addGroup(t, table, group)
+}
+
+// keepPair parses a pair from copies of its fields.
+func keepPair(o byteOrder, undo, redo fields) (*pair, error) {
+	p := &pair{kept: keptPair{o.big, undo.clone(), redo.clone()}}
+	return p, p.parse(o, p.kept.Undo, p.kept.Redo)
 }
 
 // changesRow is false for SELECT FOR UPDATE, which only locks.
@@ -203,13 +209,14 @@ func (d *Decoder) addRows(t *transaction, table Table, o byteOrder) error {
 // addRow stacks d.row under d.tag. A row that the table refuses is stacked too,
 // empty, so that a rollback can clear the fault.
 func (d *Decoder) addRow(t *transaction, table Table) error {
+	d.row.SCN = d.record.SCN
 	data, err := table.AppendRow(d.data[:0], &d.row)
 	if err == nil {
 		d.data = data
 	} else if fault := gapOrError(t, table, err); fault == nil {
 		return nil
 	} else if data = nil; t.fault == nil {
-		t.fault, t.faultDepth = fault, t.rows.Changes()+1
+		t.fault, t.faultTable, t.faultDepth = fault, table.ID(), t.rows.Changes()+1
 	}
 	return t.rows.Add(sorter.Entry{Table: table.ID(), Op: d.row.Op, Data: data}, d.tag)
 }

@@ -3,55 +3,31 @@ package redo
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"redoline/capture/sorter"
 )
 
-// Gap is why a change to a table cannot be told from the log.
-type Gap string
+// Headless is the error for a commit whose beginning was not read.
+type Headless struct{ sorter.Commit }
 
-func (g Gap) Error() string { return string(g) }
-
-// Table is a selected table.
-type Table interface {
-	// ID is the number under which the table's entries go into the sorter.
-	ID() int
-	// AppendRow encodes a row change. A [Gap] is published in the row's place.
-	// Any other error stops the reader, if the change goes on to commit.
-	AppendRow(dst []byte, row *Row) ([]byte, error)
-}
-
-// Catalog tells a decoder what is selected, and what to make of it. Object ids
-// repeat across containers. Methods that return a Table return nil for what is
-// not selected. An error stops the reader.
-type Catalog interface {
-	// Table finds the table that has the object id, itself or in a partition.
-	// dataObject is that object's segment at present, or 0 if not known.
-	Table(container uint16, object, dataObject uint32) (Table, error)
-	// Segment finds the table that is stored in a segment.
-	Segment(container uint16, dataObject uint32) (Table, error)
-	// IndexOrganized finds the table whose rows are stored in an index.
-	IndexOrganized(container uint16, index uint32) (Table, error)
-	// Created sees each row inserted into SYS.OBJ$. Its error is held back
-	// until the row commits.
-	Created(container uint16, row Image) error
-	// DDL returns the entry, if any, that a statement on table calls for.
-	DDL(table Table, command uint16, text []byte) (entry sorter.Entry, ok bool)
-	// Headless is told of a commit whose beginning was not read. If it returns
-	// nil, whatever was read of the transaction is handed on.
-	Headless(commit sorter.Commit, hasChanges bool) error
+func (h Headless) Error() string {
+	return fmt.Sprintf("transaction %s commits at SCN %d, and began before the first log read", h.ID, h.Position)
 }
 
 // Decoder feeds the transactions of a stream of records to a sorter.
 type Decoder struct {
+	// OnHeadless is told of a commit whose beginning was not read. If it returns
+	// nil, whatever was read of the transaction is handed on.
+	OnHeadless func(commit sorter.Commit, rows *sorter.Transaction) error
+
 	catalog Catalog
 	sorter  *sorter.Sorter
 	cursor  func() string
 	open    map[slotKey]*transaction
 	spare   []*transaction
-	// reported holds the tables that have had a gap outside any transaction in
-	// this LWN: one load writes millions of blocks.
-	reported map[int]bool
+
+	lastCommit time.Time
 
 	// The rest is scratch space for the record in hand.
 	record     *Record
@@ -68,13 +44,29 @@ type Decoder struct {
 // NewDecoder returns a decoder. cursor must give a place at or before the
 // record being decoded, from which reading can resume.
 func NewDecoder(catalog Catalog, s *sorter.Sorter, cursor func() string) *Decoder {
-	d := &Decoder{catalog: catalog, sorter: s, cursor: cursor, open: map[slotKey]*transaction{}, reported: map[int]bool{}}
+	d := &Decoder{catalog: catalog, sorter: s, cursor: cursor, open: map[slotKey]*transaction{}}
+	d.OnHeadless = func(commit sorter.Commit, _ *sorter.Transaction) error { return Headless{commit} }
 	d.single[0] = &d.pair
 	return d
 }
 
-// StartLWN tells the decoder that the next record opens an LWN.
-func (d *Decoder) StartLWN() { clear(d.reported) }
+// LastCommit returns the time of the last commit decoded outside a replay.
+func (d *Decoder) LastCommit() time.Time { return d.lastCommit }
+
+// Absorb takes from earlier, which has replayed older logs up to the same
+// record, each open transaction whose beginning only it has read.
+func (d *Decoder) Absorb(earlier *Decoder) {
+	for key, t := range earlier.open {
+		own := d.open[key]
+		if !t.headless && (own == nil || own.headless) {
+			d.open[key], t = t, own
+		}
+		if t != nil {
+			d.sorter.Discard(t.rows)
+		}
+	}
+	clear(earlier.open)
+}
 
 // Decode takes the next record. With replay, the record was handled before a
 // restart: it rebuilds open transactions, but what it commits is dropped.
@@ -90,6 +82,14 @@ func (d *Decoder) Decode(r *Record, replay bool) (err error) {
 			return err
 		}
 		rest = rest[used:]
+	}
+	for _, e := range d.ended {
+		if e.ddl == nil {
+			continue
+		}
+		if err := d.catalog.Commit(e.ddl, e.commit, e.rows, d.sorter); err != nil {
+			return err
+		}
 	}
 	for _, e := range d.ended {
 		d.sorter.Commit(e.rows, e.commit)

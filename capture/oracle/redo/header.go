@@ -17,6 +17,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"time"
 )
 
 // SCN is Oracle's system change number.
@@ -60,11 +61,10 @@ const (
 	newestRelease    = 23
 )
 
-// What ReadHeader says of a file that holds no finished log.
+// What ReadHeader says of a file that holds no log.
 var (
 	ErrNotOracle = errors.New("it does not start with an Oracle file header")
 	ErrNotRedo   = errors.New("it is an Oracle file, but holds no redo")
-	ErrOnline    = errors.New("it is an online log that was still being written, not an archived log")
 )
 
 // Header is what the first two blocks say of a log.
@@ -72,11 +72,16 @@ type Header struct {
 	BlockSize    int
 	DatabaseID   uint32
 	DatabaseName string
-	ResetlogsID  uint32
-	Thread       uint16
-	Sequence     uint32
+	// ResetlogsID names the incarnation, which branched off that of
+	// PreviousResetlogsID at ResetlogsSCN.
+	ResetlogsID, PreviousResetlogsID uint32
+	ResetlogsSCN                     SCN
+	Thread                           uint16
+	Sequence                         uint32
 	// The log holds the SCNs from LowSCN up to, but not including, NextSCN.
 	LowSCN, NextSCN SCN
+	// LowTime is on the wall clock of the host that wrote the log.
+	LowTime time.Time
 	// ThreadEnabledSCN is the SCN before which the thread has no redo.
 	ThreadEnabledSCN SCN
 	// EndsThread is set if the instance closed or disabled the thread here.
@@ -86,6 +91,13 @@ type Header struct {
 
 	order byteOrder
 }
+
+// Online reports whether the log is still being written. Its NextSCN and Blocks
+// mean nothing until it is finished.
+func (h Header) Online() bool { return h.Blocks == math.MaxUint32 }
+
+// OpensThread reports whether the thread has no earlier log.
+func (h Header) OpensThread() bool { return h.Sequence == 1 || h.ThreadEnabledSCN >= h.LowSCN }
 
 // Size returns the least number of bytes in a whole copy of the log.
 func (h Header) Size() int64 { return int64(h.Blocks) * int64(h.BlockSize) }
@@ -141,7 +153,8 @@ func (h *Header) parseLogHeader(b []byte) error {
 	h.DatabaseID = o.u32(b, 24)
 	h.DatabaseName = string(bytes.TrimRight(b[28:36], "\x00"))
 	h.Blocks = o.u32(b, 156)
-	h.ResetlogsID = o.u32(b, 160)
+	h.ResetlogsID, h.ResetlogsSCN, h.PreviousResetlogsID = o.u32(b, 160), o.scn(b, 164), o.u32(b, 292)
+	h.LowTime = wallClock(o.u32(b, 188))
 	h.Thread = o.u16(b, 176)
 	h.LowSCN, h.NextSCN = o.scn(b, 180), o.scn(b, 192)
 	h.EndsThread = b[204] != 0 || b[205] != 0
@@ -151,9 +164,7 @@ func (h *Header) parseLogHeader(b []byte) error {
 		return ErrNotRedo
 	case version < oldestVersion || version>>24 > newestRelease:
 		return fmt.Errorf("its format is version %#08x, and Redoline reads COMPATIBLE 12.2 to 23", version)
-	case h.Blocks == math.MaxUint32:
-		return ErrOnline
-	case h.Blocks < FirstBlock || h.LowSCN == 0 || h.NextSCN < h.LowSCN:
+	case h.Blocks < FirstBlock || h.LowSCN == 0 || h.NextSCN < h.LowSCN && !h.Online():
 		return errors.New("its header gives an impossible size or SCN range")
 	}
 	return nil

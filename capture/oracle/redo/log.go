@@ -16,7 +16,8 @@ const (
 	recordOpensLWN    = 0x04
 
 	// readBytes keeps what was just read in the processor's cache.
-	readBytes = 256 << 10
+	readBytes       = 256 << 10
+	firstReachBytes = 16 << 10
 	// maxLWNBytes is well above the largest log buffer that Oracle chooses.
 	maxLWNBytes = 1 << 30
 )
@@ -56,13 +57,19 @@ type LWN struct {
 	Records []Record
 }
 
-// Log reads the LWNs of a finished log. Its memory is that of the largest LWN.
+// ErrNotWritten says that an online log does not hold the next LWN. It may not
+// have been written yet, or the log was finished or used again: its header tells.
+var ErrNotWritten = errors.New("the log has not been written that far")
+
+// Log reads the LWNs of a log. Its memory is that of the largest LWN.
 type Log struct {
 	file   io.ReaderAt
 	header Header
 	next   uint32
 
 	buffer, unread []byte
+	// reach is the size of the next read. It is small at the end of an online log.
+	reach int
 	// payload holds the current LWN without its block headers.
 	payload []byte
 	lwn     LWN
@@ -73,14 +80,14 @@ func (l *Log) Reset(file io.ReaderAt, header Header, block uint32) {
 	if l.buffer == nil {
 		l.buffer = make([]byte, readBytes)
 	}
-	l.file, l.header, l.next, l.unread = file, header, block, nil
+	l.file, l.header, l.next, l.unread, l.reach = file, header, block, nil, readBytes
 }
 
 // Block returns the number of the first block that Next has not used.
 func (l *Log) Block() uint32 { return l.next }
 
 // Next returns the next LWN once all its blocks are checked, or io.EOF. The
-// LWN is valid until the next call.
+// LWN is valid until the next call. After an error, Next tries the same LWN again.
 func (l *Log) Next() (*LWN, error) {
 	if l.next >= l.header.Blocks {
 		return nil, io.EOF
@@ -90,6 +97,7 @@ func (l *Log) Next() (*LWN, error) {
 	for index, parts := uint16(0), uint16(1); index < parts; index++ {
 		var err error
 		if parts, err = l.readPart(index, parts); err != nil {
+			l.next, l.unread, l.reach = l.lwn.Block, nil, firstReachBytes
 			return nil, err
 		}
 	}
@@ -134,15 +142,14 @@ func (l *Log) readBlocks(n uint32) error {
 	}
 	for range n {
 		if len(l.unread) < size {
-			got, err := l.file.ReadAt(l.buffer, int64(l.next)*int64(size))
-			if got < size && errors.Is(err, io.EOF) {
-				return fmt.Errorf("it is cut short: it ends at block %d of %d", l.next, l.header.Blocks)
-			} else if got < size {
-				return fmt.Errorf("block %d: %w", l.next, err)
+			if err := l.refill(); err != nil {
+				return err
 			}
-			l.unread = l.buffer[:got]
 		}
 		block := l.unread[:size]
+		if l.header.Online() && (block[0] == 0 || l.header.order.u32(block, 8) != l.header.Sequence) {
+			return ErrNotWritten
+		}
 		if err := l.header.checkBlock(block, l.next); err != nil {
 			return err
 		}
@@ -151,6 +158,20 @@ func (l *Log) readBlocks(n uint32) error {
 		l.next++
 	}
 	return nil
+}
+
+func (l *Log) refill() error {
+	got, err := l.file.ReadAt(l.buffer[:l.reach], int64(l.next)*int64(l.header.BlockSize))
+	l.unread, l.reach = l.buffer[:got], min(4*l.reach, readBytes)
+	switch {
+	case got >= l.header.BlockSize:
+		return nil
+	case !errors.Is(err, io.EOF):
+		return fmt.Errorf("block %d: %w", l.next, err)
+	case l.header.Online():
+		return ErrNotWritten
+	}
+	return fmt.Errorf("it is cut short: it ends at block %d of %d", l.next, l.header.Blocks)
 }
 
 func (l *Log) cutRecords(part []byte, firstBlock uint32) error {

@@ -217,6 +217,7 @@ func (s *supplement) parse(o byteOrder, f *fields, rowDependencies bool) error {
 type pair struct {
 	undo, redo piece
 	supplement supplement
+	kept       keptPair
 }
 
 // parse reads the fields of a 5.1 vector and of its partner in layer 11.

@@ -18,12 +18,12 @@ func (d *Decoder) rollBack(v, undone *vector) error {
 	if isUpkeep(v.op) {
 		return nil
 	}
-	table, err := d.catalog.Table(undone.container(), o.u32(about, 0), 0)
+	table, err := d.catalog.Table(undone.container(), o.u32(about, 0))
 	if table == nil {
 		return err
 	}
 	t, err := d.find(keyOf(undone.container(), undone.undoSegment(), uint16(about[18])), 0)
-	if err != nil || t.rows.HasGap(table.ID()) {
+	if err != nil || t.rows.IsVoid(table.ID()) {
 		return err
 	}
 	d.redo = v.appendFields(d.redo[:0])
@@ -37,28 +37,28 @@ func (d *Decoder) rollBack(v, undone *vector) error {
 		return nil
 	}
 	d.tag = p.undo.appendStep(d.tag[:0])
-	return gapOrError(t, table, t.undoStep(table, &p.undo, d.tag))
+	return gapOrError(t, table, d.undoStep(t, table, &p.undo, d.tag))
 }
 
-func (t *transaction) undoStep(table Table, p *piece, step []byte) error {
+func (d *Decoder) undoStep(t *transaction, table Table, p *piece, step []byte) error {
 	for len(t.group) > 0 {
 		top := t.group[len(t.group)-1]
 		t.group = t.group[:len(t.group)-1]
 		if top.undo.changesRow() {
-			return t.match(table, t.table.ID(), top.undo.appendStep(nil), step)
+			return d.match(t, table, t.table.ID(), top.undo.appendStep(nil), step)
 		}
 	}
 	if n := len(t.undoing) - stepBytes; n >= 0 {
 		want := t.undoing[n:]
 		t.undoing = t.undoing[:n]
-		return t.match(table, t.table.ID(), want, step)
+		return d.match(t, table, t.table.ID(), want, step)
 	}
 	rows := 1
 	if p.op == insertRows || p.op == deleteRows {
 		rows = int(p.slot)
 	}
 	for range rows {
-		if err := t.undoRow(table, step); err != nil {
+		if err := d.undoRow(t, table, step); err != nil {
 			return err
 		}
 	}
@@ -66,7 +66,7 @@ func (t *transaction) undoStep(table Table, p *piece, step []byte) error {
 }
 
 // undoRow takes the newest finished row off the stack, as its last piece is undone.
-func (t *transaction) undoRow(table Table, step []byte) error {
+func (d *Decoder) undoRow(t *transaction, table Table, step []byte) error {
 	for t.rows.Changes() > 0 {
 		if t.rows.Changes() == t.faultDepth {
 			t.fault, t.faultDepth = nil, 0
@@ -75,15 +75,15 @@ func (t *transaction) undoRow(table Table, step []byte) error {
 		if err != nil {
 			return err
 		}
-		if t.rows.HasGap(id) { // The rollback of such a table's rows is not followed.
+		if t.rows.IsVoid(id) { // The rollback of such a table's rows is not followed.
 			continue
 		}
 		last := len(steps) - stepBytes
 		if last < 0 {
-			return t.match(table, id, nil, step)
+			return d.match(t, table, id, nil, step)
 		}
 		t.table, t.undoing = table, slices.Clone(steps[:last])
-		return t.match(table, id, steps[last:], step)
+		return d.match(t, table, id, steps[last:], step)
 	}
 	if t.headless { // The change lies before the first record read.
 		return nil
@@ -93,10 +93,12 @@ func (t *transaction) undoRow(table Table, step []byte) error {
 
 // match checks a step against the piece that was removed for it, which belonged
 // to table removed. If they differ, neither table can be trusted.
-func (t *transaction) match(table Table, removed int, want, step []byte) error {
+func (d *Decoder) match(t *transaction, table Table, removed int, want, step []byte) error {
 	if removed == table.ID() && bytes.Equal(want, step) {
 		return nil
 	}
-	t.rows.Gap(removed, string(errRollback))
+	if other := d.catalog.ByID(removed); other != nil {
+		t.gap(other, string(errRollback))
+	}
 	return errRollback
 }

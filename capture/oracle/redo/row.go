@@ -47,6 +47,9 @@ type Row struct {
 	DBA           uint32
 	Slot          uint16
 	Before, After Image
+	// SCN is that of the change, and Replay is set if it was read before a restart.
+	SCN    SCN
+	Replay bool
 }
 
 func (r *Row) reset(op schemas.Op) { r.Op, r.Before, r.After = op, r.Before[:0], r.After[:0] }

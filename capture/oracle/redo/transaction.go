@@ -41,19 +41,19 @@ type transaction struct {
 	table   Table
 	// undoParts are the later parts of an undo record that spans blocks.
 	undoParts []fields
-	// statement is the DDL text so far, and altered the object it concerns.
-	statement []byte
-	altered   uint32
+	// ddl is nil unless the transaction changes the dictionary.
+	ddl *DDL
 
 	// fault is the first error that a change met, at depth faultDepth of the
-	// stack. It counts only if that change is not undone.
+	// stack. It counts only if that change is not undone, nor made void.
 	fault      error
+	faultTable int
 	faultDepth int
 }
 
 // gap gives up on what t does to table.
 func (t *transaction) gap(table Table, reason string) {
-	t.rows.Gap(table.ID(), reason)
+	t.rows.Gap(table.ID(), table.Name(), reason)
 	if t.table == table {
 		t.group, t.undoing, t.table = nil, nil, nil
 	}
@@ -74,12 +74,19 @@ func (t *transaction) settle() {
 type ending struct {
 	rows   *sorter.Transaction
 	commit sorter.Commit
+	ddl    *DDL
 }
 
 // find returns the transaction in a slot, opening one if its beginning was not
 // read. A sequence of 0 matches any.
 func (d *Decoder) find(key slotKey, sequence uint32) (*transaction, error) {
 	t := d.open[key]
+	if t != nil && sequence != 0 && t.sequence != 0 && sequence != t.sequence {
+		if err := d.evict(key, t, sequence); err != nil {
+			return nil, err
+		}
+		t = nil
+	}
 	if t == nil {
 		t = d.start(key)
 		t.headless = true
@@ -87,10 +94,24 @@ func (d *Decoder) find(key slotKey, sequence uint32) (*transaction, error) {
 	if t.sequence == 0 {
 		t.sequence = sequence
 	}
-	if sequence != 0 && sequence != t.sequence {
-		return nil, fmt.Errorf("transaction %s uses the slot of %s, which has not ended", key.xid(sequence), key.xid(t.sequence))
-	}
 	return t, nil
+}
+
+// evict handles a transaction whose slot is used again although its end was not
+// read. That is harmless only if it has nothing to lose.
+func (d *Decoder) evict(key slotKey, t *transaction, successor uint32) error {
+	if !d.replay && (!t.rows.Empty() || t.ddl != nil) {
+		return fmt.Errorf("transaction %s uses the slot of %s, whose end is not in the logs read", key.xid(successor), key.xid(t.sequence))
+	}
+	d.sorter.Discard(t.rows)
+	d.forget(key, t)
+	return nil
+}
+
+func (d *Decoder) forget(key slotKey, t *transaction) {
+	delete(d.open, key)
+	*t = transaction{}
+	d.spare = append(d.spare, t)
 }
 
 // findXID is find for the 8-byte transaction id at the start of b.
@@ -123,7 +144,9 @@ func (d *Decoder) begin(v *vector) error {
 		return err
 	}
 	if t := d.open[key]; t != nil {
-		return fmt.Errorf("transaction %s begins in the slot of %s, which has not ended", key.xid(sequence), key.xid(t.sequence))
+		if err := d.evict(key, t, sequence); err != nil {
+			return err
+		}
 	}
 	d.start(key).sequence = sequence
 	return nil
@@ -141,23 +164,28 @@ func (d *Decoder) end(v *vector) error {
 		return err
 	}
 	t.settle()
-	if f[16]&endRolledBack != 0 || d.replay || t.rows.Empty() && !t.headless && t.fault == nil {
-		d.sorter.Discard(t.rows)
-	} else {
-		commit := sorter.Commit{ID: key.xid(sequence), Position: d.record.SCN, Time: commitTime(d.record, v)}
-		if t.fault != nil {
-			return t.fault
-		}
-		if t.headless {
-			if err := d.catalog.Headless(commit, !t.rows.Empty()); err != nil {
-				return err
-			}
-		}
-		d.ended = append(d.ended, ending{t.rows, commit})
+	counts := f[16]&endRolledBack == 0 && !d.replay
+	if counts {
+		d.lastCommit = commitTime(d.record, v)
 	}
-	delete(d.open, key)
-	*t = transaction{}
-	d.spare = append(d.spare, t)
+	if !counts || t.rows.Empty() && !t.headless && t.ddl == nil {
+		d.sorter.Discard(t.rows)
+		d.forget(key, t)
+		return nil
+	}
+	commit := sorter.Commit{ID: key.xid(sequence), Position: d.record.SCN, Time: d.lastCommit}
+	if t.headless {
+		if err := d.OnHeadless(commit, t.rows); err != nil {
+			return err
+		}
+	}
+	if t.fault != nil && t.ddl != nil {
+		t.ddl.Fault, t.ddl.FaultTable = t.fault, t.faultTable
+	} else if t.fault != nil {
+		return t.fault
+	}
+	d.ended = append(d.ended, ending{t.rows, commit, t.ddl})
+	d.forget(key, t)
 	return nil
 }
 

@@ -1,0 +1,105 @@
+// Package oracle makes Oracle a source of capture: a folder of archived logs, or
+// a running database.
+package oracle
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+
+	"redoline/capture"
+	"redoline/capture/oracle/archive"
+	"redoline/capture/oracle/catalog"
+	"redoline/capture/oracle/dictionary"
+	"redoline/capture/oracle/redoreader"
+	"redoline/capture/oracle/threads"
+	"redoline/capture/oracle/window"
+	"redoline/capture/sorter"
+	"redoline/pkg/mapping"
+	"redoline/pkg/stop"
+)
+
+// Archive is a folder of archived logs, read with a dictionary file.
+type Archive struct {
+	folder     *archive.Folder
+	dictionary *dictionary.Dictionary
+	options    catalog.Options
+	window     window.Window
+	log        *slog.Logger
+}
+
+// NewArchive checks the dictionary and the folder, so that a slip in either is
+// told before any topic is made.
+func NewArchive(folder, dictionaryFile string, rules mapping.Rules, w window.Window, log *slog.Logger) (*Archive, error) {
+	d, err := dictionary.Load(dictionaryFile)
+	if err != nil {
+		return nil, err
+	}
+	a := &Archive{
+		folder:     &archive.Folder{Paths: []string{folder}, Threads: d.Threads, Follow: !w.UntilCaughtUp},
+		dictionary: d, options: catalog.Options{Rules: rules, File: dictionaryFile}, window: w, log: log,
+	}
+	if _, err := catalog.New(d, a.options); err != nil {
+		return nil, err
+	}
+	return a, a.folder.Scan()
+}
+
+// Open implements [capture.Source].
+func (a *Archive) Open(ctx context.Context, from capture.Resume) (_ capture.Reader, err error) {
+	r := &redoreader.Reader{Shelf: a.folder, From: from, Window: a.window, Log: a.log}
+	start := a.window.Start.String()
+	if from.Checkpoint != nil {
+		if r.Catalog, err = catalog.Restore(from.Checkpoint.Dictionary().Bytes, a.options); err != nil {
+			return nil, err
+		}
+		switch sameStart := start == "" || start == r.Catalog.Start(); {
+		case sameStart && r.Catalog.Matches(a.dictionary):
+			return r, nil
+		case from.Published && !sameStart:
+			return nil, catalog.TooLate("--start-at is not what it was")
+		case from.Published:
+			cursor, err := threads.ParseCursor(from.Checkpoint.Read)
+			if err == nil {
+				r.Catalog, err = r.Catalog.Mend(a.dictionary, cursor.SCN)
+			}
+			return r, err
+		}
+		a.log.Info("the settings have changed and nothing is published yet, so the task starts afresh")
+	}
+	if r.Catalog, err = catalog.New(a.dictionary, a.options); err != nil {
+		return nil, err
+	}
+	r.Catalog.SetStart(start)
+	r.From.Checkpoint, err = a.first(ctx)
+	return r, err
+}
+
+// first returns the checkpoint of a new task.
+func (a *Archive) first(ctx context.Context) (*sorter.Checkpoint, error) {
+	start := a.window.Start
+	cursor, err := a.folder.Origin(a.dictionary.DatabaseID)
+	if err != nil {
+		return nil, err
+	}
+	survey, err := a.folder.Survey(ctx, cursor)
+	for err == nil && survey.Branch != nil && survey.Branch.SCN <= start.Position {
+		cursor.Resetlogs = survey.Branch.Resetlogs
+		survey, err = a.folder.Survey(ctx, cursor)
+	}
+	if err != nil {
+		return nil, err
+	}
+	var whole uint64
+	cursor.Places, whole = survey.Seek(start.Position)
+	refusal := &stop.Error{Subject: a.folder.Paths[0], Misconfigured: true, Remedy: fmt.Sprintf("add the earlier logs, or give --start-at %d", whole-1)}
+	switch {
+	case start.Position != 0 && start.Position+1 < whole:
+		refusal.Problem = fmt.Sprintf("its logs begin at SCN %d, after --start-at", whole)
+	case start.Position == 0 && survey.Earliest() < whole:
+		refusal.Problem = fmt.Sprintf("some threads' logs begin at SCN %d and others' only at SCN %d, so commits in between may be missing", survey.Earliest(), whole)
+	default:
+		return redoreader.First(cursor, start), nil
+	}
+	return nil, refusal
+}

@@ -1,0 +1,230 @@
+package catalog
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"redoline/capture/oracle/ddl"
+	"redoline/capture/oracle/dictionary"
+	"redoline/capture/oracle/redo"
+	"redoline/capture/sorter"
+	"redoline/pkg/mapping"
+	"redoline/pkg/table"
+	"redoline/schemas"
+)
+
+// Commit implements [redo.Catalog].
+func (c *Catalog) Commit(work *redo.DDL, commit sorter.Commit, rows *sorter.Transaction, s *sorter.Sorter) error {
+	if ours, err := c.inContainer(work.Container); !ours {
+		return err
+	}
+	objects := c.parseObjects(work.Created)
+	e := &edit{Catalog: c, position: commit.Position, rows: rows, sorter: s, gapped: map[int]bool{}}
+	for _, statement := range work.Statements {
+		if err := e.run(statement, objects); err != nil {
+			return err
+		}
+	}
+	if work.Fault != nil && !rows.IsVoid(work.FaultTable) {
+		return work.Fault
+	}
+	for _, o := range objects {
+		if err := e.adopt(o); err != nil {
+			return err
+		}
+	}
+	if !e.dirty {
+		return nil
+	}
+	if err := e.followParents(); err != nil {
+		return err
+	}
+	c.changed()
+	return nil
+}
+
+// edit is the work of one transaction on the catalog. No checkpoint sees any of
+// it unless all of it succeeds.
+type edit struct {
+	*Catalog
+	position redo.SCN
+	rows     *sorter.Transaction
+	sorter   *sorter.Sorter
+	dirty    bool
+	// gapped holds the tables that the statements themselves gave a gap.
+	gapped map[int]bool
+}
+
+func (e *edit) run(statement redo.Statement, objects []object) error {
+	subject := e.byObject[statement.Object]
+	if !statement.Whole {
+		if subject != nil {
+			e.lose(subject, "the log holds only a part of a DDL statement on the table")
+		}
+		return nil
+	}
+	s := ddl.Statement{Text: e.values.Text(statement.Text), Object: statement.Object, User: e.values.Text(statement.User)}
+	// The user who runs a statement need not be the schema that it means.
+	if i := slices.IndexFunc(objects, func(o object) bool { return o.id == s.Object }); i >= 0 {
+		s.User = cmp.Or(e.ownerName(objects[i].owner), s.User)
+	}
+	env := ddl.Env{Values: e.values, Selects: e.options.Rules.Selects}
+	var source *dictionary.Table
+	for _, t := range e.tables {
+		if t.layout == nil {
+			continue
+		}
+		if env.Tables = append(env.Tables, t.Source); t == subject {
+			source = t.Source
+		}
+	}
+	if subject != nil && source == nil {
+		e.gap(subject, subject.Lost)
+	}
+	for _, change := range ddl.Apply(source, s, env).Changes {
+		if err := e.apply(change, s.Object); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *edit) lose(t *Table, reason string) {
+	t.Lost, e.dirty = cmp.Or(t.Lost, reason), true
+	e.gap(t, reason)
+}
+
+func (e *edit) gap(t *Table, reason string) {
+	e.gapped[t.ID()] = true
+	e.rows.Gap(t.ID(), t.Name(), reason)
+}
+
+func (e *edit) apply(change ddl.Change, object uint32) error {
+	e.dirty = true
+	at := slices.IndexFunc(e.tables, func(t *Table) bool { return change.Before != nil && t.Source.Object == change.Before.Object })
+	if at < 0 {
+		source := cmp.Or(change.After, &dictionary.Table{Schema: change.Name.Schema, Name: change.Name.Table, Object: object})
+		at, e.tables = len(e.tables), append(e.tables, &Table{record: record{ID: e.state.NextID, Source: source, Resegmented: true}, catalog: e.Catalog})
+		e.state.NextID++
+	}
+	t := e.tables[at]
+	switch {
+	case change.LayoutLost || change.Before == nil && change.After == nil:
+		e.lose(t, change.Gap)
+		return nil
+	case change.Gap != "":
+		e.gap(t, change.Gap)
+	}
+	if change.After == nil {
+		e.tables = slices.Delete(e.tables, at, at+1)
+		return e.rows.Alter(t.ID(), sorter.Alteration{})
+	}
+	return e.redefine(t, change)
+}
+
+func (e *edit) redefine(t *Table, change ddl.Change) error {
+	old := *t
+	t.Source, t.Resegmented = change.After, t.Resegmented || change.NewSegments
+	err := t.lay()
+	if err == nil {
+		t.mapped, err = mapping.Map(t.layout.Definition, e.definitions())
+	}
+	if other := slices.IndexFunc(e.tables, func(u *Table) bool { return u != t && u.mapped != nil && u.Name() == t.Name() }); other >= 0 {
+		err = fmt.Errorf("it and %s would both become %s", e.tables[other].Source.FullName(), t.Name())
+	}
+	if err != nil {
+		if *t = old; t.layout == nil {
+			t.Source = &dictionary.Table{Schema: t.Source.Schema, Name: t.Source.Name, Object: t.Source.Object}
+		}
+		e.lose(t, "its new definition cannot be replicated: "+err.Error())
+		return nil
+	}
+	if old.layout != nil && !sameColumns(&old, t) {
+		// Whatever the statement did to the stored rows, the alteration tells it.
+		if t.Altered = e.position; !e.gapped[t.ID()] {
+			e.rows.Void(t.ID())
+		}
+		if err := e.gapOpen(t); err != nil {
+			return err
+		}
+	}
+	if !change.Altered {
+		t.mapped = old.mapped // followParents publishes any difference.
+		return nil
+	}
+	return e.rows.Alter(t.ID(), sorter.Alteration{After: t.mapped, Columns: change.Columns, Purges: change.Purges})
+}
+
+// sameColumns reports whether a row encoded for one table reads the same for the other.
+func sameColumns(a, b *Table) bool {
+	return slices.Equal(a.positions, b.positions) && slices.EqualFunc(a.layout.Columns, b.layout.Columns,
+		func(x, y dictionary.Column) bool { return x.Type == y.Type })
+}
+
+// gapOpen gives up on the rows that other transactions encoded for t's old columns.
+func (e *edit) gapOpen(t *Table) error {
+	for open := range e.sorter.Open() {
+		if open == e.rows {
+			continue
+		}
+		ids, err := open.Tables()
+		if err != nil {
+			return err
+		}
+		if ids[t.ID()] {
+			open.Gap(t.ID(), t.Name(), string(errAltered))
+		}
+	}
+	return nil
+}
+
+// followParents publishes the foreign keys that the target can now hold, or no
+// longer can, because of what happened to other tables.
+func (e *edit) followParents() error {
+	parents := e.definitions()
+	for _, t := range e.tables {
+		if t.layout == nil {
+			continue
+		}
+		mapped, err := mapping.Map(t.layout.Definition, parents)
+		if err != nil {
+			return err
+		}
+		if reflect.DeepEqual(mapped, t.mapped) {
+			continue
+		}
+		same := make([]schemas.Descent, len(mapped.Columns))
+		for i := range same {
+			same[i].From = i
+		}
+		t.mapped = mapped
+		if err := e.rows.Alter(t.ID(), sorter.Alteration{After: mapped, Columns: same}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Abandon adds a gap for each table, by its mapped name, whose published changes
+// the source gave up when it branched at an SCN.
+func (c *Catalog) Abandon(branch redo.SCN, changed []table.Name, rows *sorter.Transaction) {
+	reason := fmt.Sprintf("the source was opened with RESETLOGS at SCN %d, and lost later commits that were published", branch)
+	for _, t := range c.tables {
+		if t.Altered >= branch {
+			t.Altered, t.Lost = 0, reason+", a change to the table's columns among them"
+		}
+		if t.Mended = 0; slices.Contains(changed, t.Name()) {
+			rows.Gap(t.ID(), t.Name(), reason)
+		}
+	}
+	c.takeSnapshot()
+}
+
+// GapAll adds a gap for every table.
+func (c *Catalog) GapAll(rows *sorter.Transaction, reason string) {
+	for _, t := range c.tables {
+		rows.Gap(t.ID(), t.Name(), reason)
+	}
+}

@@ -1,0 +1,203 @@
+package catalog
+
+import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"redoline/capture/oracle/dictionary"
+	"redoline/capture/oracle/redo"
+	"redoline/capture/sorter"
+	"redoline/pkg/stop"
+)
+
+const stateVersion = 1
+
+// state is what a checkpoint stores, as gzipped JSON. What it points to is
+// never modified, so a copy is a snapshot.
+type state struct {
+	Version  int                   `json:"version"`
+	Database dictionary.Dictionary `json:"database"`
+	// Seen is the container in use, if the dictionary names none.
+	Seen *uint16 `json:"seen,omitempty"`
+	// Rules and Start are the settings that the task was given.
+	Rules string `json:"rules"`
+	Start string `json:"start,omitempty"`
+	// Given holds a fingerprint of each table as the dictionary gave it, by
+	// object id, and under 0 one of the rest. It tells the user's corrections from the work of DDL.
+	Given  map[uint32]string `json:"given"`
+	Tables []record          `json:"tables"`
+	NextID int               `json:"next_id"`
+}
+
+type record struct {
+	ID int `json:"id"`
+	// Source has no columns if the table's definition was never known.
+	Source *dictionary.Table `json:"source"`
+	// Lost, unless empty, says why the table's rows cannot be decoded.
+	Lost string `json:"lost,omitempty"`
+	// Altered is the commit of the last change to the table's columns, and Mended
+	// the position at which the user last corrected them.
+	Altered redo.SCN `json:"altered,omitempty"`
+	Mended  redo.SCN `json:"mended,omitempty"`
+	// Resegmented is set once DDL has given the table segments of unknown ids.
+	Resegmented bool `json:"resegmented,omitempty"`
+	// GapMinute is the minute of the last gap outside a transaction.
+	GapMinute int64 `json:"gap_minute,omitempty"`
+}
+
+func header(d *dictionary.Dictionary) dictionary.Dictionary {
+	h := *d
+	h.Tables = nil
+	return h
+}
+
+func fingerprint[T *dictionary.Table | dictionary.Dictionary](part T) string {
+	text, _ := json.Marshal(part) // It holds only strings and numbers.
+	return digest(text)
+}
+
+func digest(b []byte) string {
+	sum := sha256.Sum256(b)
+	return hex.EncodeToString(sum[:8])
+}
+
+// Snapshot returns the catalog as it is now, for [sorter.Checkpoint].
+func (c *Catalog) Snapshot() func() sorter.Dictionary { return c.snapshot }
+
+func (c *Catalog) takeSnapshot() {
+	s := c.state
+	s.Version, s.Tables = stateVersion, make([]record, len(c.tables))
+	for i, t := range c.tables {
+		s.Tables[i] = t.record
+	}
+	c.snapshot = sync.OnceValue(func() sorter.Dictionary {
+		var packed bytes.Buffer
+		packer, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
+		if err := errors.Join(json.NewEncoder(packer).Encode(s), packer.Close()); err != nil {
+			panic(err) // Strings and numbers, written to memory.
+		}
+		return sorter.Dictionary{Name: digest(packed.Bytes()), Bytes: packed.Bytes()}
+	})
+}
+
+// Restore returns the catalog that a checkpoint stored.
+func Restore(stored []byte, options Options) (*Catalog, error) {
+	var s state
+	unpacked, err := gzip.NewReader(bytes.NewReader(stored))
+	if err == nil {
+		err = json.NewDecoder(unpacked).Decode(&s)
+	}
+	if err == nil && s.Version != stateVersion {
+		err = fmt.Errorf("it has format version %d, and this release reads %d", s.Version, stateVersion)
+	}
+	if err != nil {
+		return nil, &stop.Error{Subject: "the task's stored dictionary", Problem: err.Error(), Remedy: "run the release of Redoline that wrote it, or a later one"}
+	}
+	return build(s, options)
+}
+
+// Rules returns the selection that the catalog was stored with.
+func (c *Catalog) Rules() string { return c.state.Rules }
+
+// Start returns what [Catalog.SetStart] was given.
+func (c *Catalog) Start() string { return c.state.Start }
+
+// SetStart remembers the start that the user asked for.
+func (c *Catalog) SetStart(start string) {
+	c.state.Start = start
+	c.takeSnapshot()
+}
+
+// Matches reports whether d, under the present rules, is what the catalog was given.
+func (c *Catalog) Matches(d *dictionary.Dictionary) bool {
+	fresh, err := New(d, c.options)
+	return err == nil && maps.Equal(fresh.state.Given, c.state.Given) && fresh.state.Rules == c.state.Rules
+}
+
+func (c *Catalog) sameDatabase(other *Catalog) bool {
+	a, b := c.state.Database.Container, cmp.Or(other.state.Database.Container, other.state.Seen)
+	return a == nil || b == nil || *a == *b
+}
+
+// Mend returns the catalog with the user's corrections to the dictionary file
+// and to the rules, which hold from position on.
+func (c *Catalog) Mend(d *dictionary.Dictionary, position redo.SCN) (*Catalog, error) {
+	fresh, err := New(d, c.options)
+	if err != nil {
+		return nil, err
+	}
+	if !fresh.sameDatabase(c) {
+		return nil, TooLate("the dictionary names another container than before")
+	}
+	s := c.narrowed()
+	s.Tables = slices.DeleteFunc(s.Tables, func(r record) bool {
+		return r.Source.Object != 0 && s.Given[r.Source.Object] != "" && fresh.state.Given[r.Source.Object] == ""
+	})
+	for _, t := range fresh.tables {
+		object := t.Source.Object
+		if s.Given[object] == fresh.state.Given[object] {
+			continue
+		}
+		i := slices.IndexFunc(s.Tables, func(r record) bool { return r.Source.Object == object })
+		if i < 0 {
+			return nil, TooLate(fmt.Sprintf("%s (object %d) is new to the task", t.Source.FullName(), object))
+		}
+		s.Tables[i] = record{ID: s.Tables[i].ID, Source: t.Source, Altered: s.Tables[i].Altered, Mended: position}
+	}
+	s.Database, s.Given = fresh.state.Database, fresh.state.Given
+	for _, owner := range c.state.Database.Owners {
+		s.Database = withOwner(s.Database, owner)
+	}
+	return build(s, c.options)
+}
+
+// Narrow returns the catalog without the tables that the rules have ceased to select.
+func (c *Catalog) Narrow() (*Catalog, error) { return build(c.narrowed(), c.options) }
+
+func (c *Catalog) narrowed() state {
+	s := c.state
+	s.Rules, s.Tables = c.options.Rules.String(), nil
+	for _, t := range c.tables {
+		if s.Rules == c.state.Rules || c.options.Rules.Selects(t.Source.FullName()) {
+			s.Tables = append(s.Tables, t.record)
+		}
+	}
+	return s
+}
+
+// TooLate is the stop for a setting that would have mattered to what the task
+// has already read.
+func TooLate(problem string) error {
+	return &stop.Error{
+		Subject: "the task's settings", Problem: problem + ", and the task has already passed over the earlier changes", Misconfigured: true,
+		Remedy: "go back to the earlier settings, or give the new ones a new --task, with --start-at where their changes should begin",
+	}
+}
+
+// Vet checks transactions that were parked at a position against what has
+// happened to their tables since.
+func (c *Catalog) Vet(s *sorter.Sorter, parkedAt redo.SCN) error {
+	for open := range s.Open() {
+		ids, err := open.Tables()
+		if err != nil {
+			return err
+		}
+		for _, id := range slices.Sorted(maps.Keys(ids)) {
+			if t, ok := c.ByID(id).(*Table); !ok {
+				open.Void(id)
+			} else if t.Altered > parkedAt || t.Mended >= max(parkedAt, 1) {
+				open.Gap(id, t.Name(), string(errAltered))
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,80 @@
+package redo
+
+import (
+	"time"
+
+	"redoline/capture/sorter"
+	"redoline/pkg/table"
+)
+
+// Gap is why a change to a table cannot be told from the log.
+type Gap string
+
+func (g Gap) Error() string { return string(g) }
+
+// Table is a selected table. It stays the same value through schema changes.
+type Table interface {
+	// ID is the number under which the table's entries go into the sorter.
+	ID() int
+	// Name is the one that its gaps bear.
+	Name() table.Name
+	// AppendRow encodes a row change. A [Gap] is published in the row's place.
+	// Any other error stops the reader, if the change goes on to commit.
+	AppendRow(dst []byte, row *Row) ([]byte, error)
+}
+
+// Catalog tells a decoder what is selected, and what to make of it. Object ids
+// repeat across containers. Methods that return a Table return nil for what is
+// not selected. An error stops the reader.
+type Catalog interface {
+	// Table finds the table that has the object id, itself or in a partition.
+	Table(container uint16, object uint32) (Table, error)
+	ByID(id int) Table
+	// IndexOrganized finds the table whose rows are stored in an index.
+	IndexOrganized(container uint16, index uint32) (Table, error)
+	// Unlogged returns the tables that need a gap because a segment changed
+	// outside any transaction that can be followed.
+	Unlogged(container uint16, dataObject uint32, at time.Time) ([]Table, error)
+	// Commit carries out a transaction's DDL, adding its effects to rows. Other
+	// transactions are still open in s.
+	Commit(ddl *DDL, commit sorter.Commit, rows *sorter.Transaction, s *sorter.Sorter) error
+}
+
+// NoTables is a catalog that selects nothing.
+type NoTables struct{}
+
+// Table implements [Catalog].
+func (NoTables) Table(uint16, uint32) (Table, error) { return nil, nil }
+
+// ByID implements [Catalog].
+func (NoTables) ByID(int) Table { return nil }
+
+// IndexOrganized implements [Catalog].
+func (NoTables) IndexOrganized(uint16, uint32) (Table, error) { return nil, nil }
+
+// Unlogged implements [Catalog].
+func (NoTables) Unlogged(uint16, uint32, time.Time) ([]Table, error) { return nil, nil }
+
+// Commit implements [Catalog].
+func (NoTables) Commit(*DDL, sorter.Commit, *sorter.Transaction, *sorter.Sorter) error { return nil }
+
+// DDL is what one transaction does to the dictionary.
+type DDL struct {
+	Container  uint16
+	Statements []Statement
+	// Created holds the rows inserted into SYS.OBJ$. An interval partition comes
+	// into being this way, with no statement.
+	Created []Image
+	// Fault is the error that a row of table FaultTable met in the transaction.
+	// It stands unless the statements account for that table's rows.
+	Fault      error `json:"-"`
+	FaultTable int   `json:"-"`
+}
+
+// Statement is the text of DDL as it was typed, in the database's character set.
+type Statement struct {
+	Object     uint32
+	User, Text []byte
+	// Whole is false until the last fragment of the text has been read.
+	Whole bool
+}

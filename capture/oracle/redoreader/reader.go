@@ -1,0 +1,229 @@
+// Package redoreader is the binary reader: it drives the decoder over a shelf of
+// logs, from a checkpoint.
+//
+// A checkpoint has two cursors. From Resume up to Read the logs are replayed,
+// which rebuilds the open transactions and publishes nothing.
+package redoreader
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"redoline/capture"
+	"redoline/capture/oracle/catalog"
+	"redoline/capture/oracle/redo"
+	"redoline/capture/oracle/threads"
+	"redoline/capture/oracle/window"
+	"redoline/capture/sorter"
+	"redoline/pkg/moment"
+	"redoline/pkg/stop"
+	"redoline/pkg/table"
+)
+
+// Reader is a [capture.Reader].
+type Reader struct {
+	Shelf   threads.Shelf
+	Catalog *catalog.Catalog
+	// From is where to go on. Its checkpoint must be set; [First] makes one.
+	From   capture.Resume
+	Window window.Window
+	// Live is nil for a folder, whose owner can add what is missing.
+	Live    *Live
+	Log     *slog.Logger
+	OnClose func()
+
+	sorter  *sorter.Sorter
+	decoder *redo.Decoder
+	merge   *threads.Merge
+	// read is the cursor that ends the replay, while that lasts.
+	read *threads.Cursor
+	// start is zero once a commit has passed it.
+	start moment.Moment
+	// at is the last checkpoint, and recent a cursor at or after it.
+	at     sorter.Checkpoint
+	recent string
+	// handed is set once the sorter has been told of any progress.
+	handed bool
+	// bottomed is set once the oldest logs have been searched for beginnings.
+	bottomed bool
+}
+
+// Live is what the reader knows of a running database.
+type Live struct {
+	// SCN is the database's when the reader was opened.
+	SCN redo.SCN
+	// Skew is how far the database's clock is ahead of ours.
+	Skew time.Duration
+}
+
+// First returns the checkpoint of a task that reads from a cursor, and publishes
+// the commits that are past start, if that is a moment.
+func First(at threads.Cursor, start moment.Moment) *sorter.Checkpoint {
+	at.Start = start.String()
+	return &sorter.Checkpoint{Position: start.Position, Read: at.String(), Resume: at.String()}
+}
+
+// Start implements [capture.Reader].
+func (r *Reader) Start() (sorter.Checkpoint, map[int]*table.Table) {
+	r.at = *r.From.Checkpoint
+	r.at.Dictionary = r.Catalog.Snapshot()
+	return r.at, r.Catalog.Definitions()
+}
+
+// Close implements [capture.Reader].
+func (r *Reader) Close() {
+	if r.OnClose != nil {
+		r.OnClose()
+	}
+}
+
+// Stream implements [capture.Reader].
+func (r *Reader) Stream(ctx context.Context, s *sorter.Sorter) error {
+	r.sorter = s
+	defer func() {
+		if r.merge != nil {
+			r.merge.Close()
+		}
+	}()
+	if err := r.resume(ctx); err != nil {
+		return err
+	}
+	err := r.run(ctx)
+	// All before the damage is published, so that mending it loses nothing.
+	if ctx.Err() == nil && r.merge != nil {
+		if flushErr := r.progress(ctx, true); err == nil {
+			return flushErr
+		}
+	}
+	return err
+}
+
+func (r *Reader) resume(ctx context.Context) error {
+	read, err := threads.ParseCursor(r.at.Read)
+	if err != nil {
+		return err
+	}
+	if r.start, err = moment.Parse(read.Start); err != nil {
+		return err
+	}
+	survey, err := r.Shelf.Survey(ctx, read)
+	if err != nil {
+		return err
+	}
+	if survey.Branch != nil && read.SCN >= survey.Branch.SCN {
+		return r.branch(ctx, read, survey.Branch)
+	}
+	r.decoder = r.newDecoder()
+	resume, err := r.sorter.Unpark(ctx, r.at.Resume, r.decoder.Adopt)
+	if err != nil {
+		return err
+	}
+	from, err := threads.ParseCursor(resume)
+	if err == nil {
+		err = r.Catalog.Vet(r.sorter, from.SCN)
+	}
+	if err == nil {
+		r.read, r.recent = &read, resume
+		r.merge, err = threads.Open(ctx, r.Shelf, from)
+	}
+	return err
+}
+
+func (r *Reader) newDecoder() *redo.Decoder {
+	return redo.NewDecoder(r.Catalog, r.sorter, func() string { return r.recent })
+}
+
+// progressEvery records, the checkpoint moves on even if nothing has committed.
+const progressEvery = 8192
+
+func (r *Reader) run(ctx context.Context) error {
+	for count, rest := 1, minRest; ; count++ {
+		record, err := r.merge.Peek(ctx)
+		if err != nil {
+			return err
+		}
+		if record == nil {
+			if done, err := r.idle(ctx, rest); done || err != nil {
+				return err
+			}
+			rest = min(2*rest, maxRest)
+			continue
+		}
+		replay := r.read != nil && r.read.Covers(r.merge.Place())
+		if !replay && r.pastStop(record) {
+			return nil
+		}
+		if err := r.decode(ctx, record, replay || r.beforeStart(record)); err != nil {
+			return err
+		}
+		r.merge.Advance()
+		if rest = minRest; r.sorter.Due() || count%progressEvery == 0 {
+			if err := r.progress(ctx, false); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (r *Reader) decode(ctx context.Context, record *redo.Record, replay bool) error {
+	err := r.decoder.Decode(record, replay)
+	if err == nil {
+		return nil
+	}
+	if headless, ok := errors.AsType[redo.Headless](err); ok {
+		err = r.findBeginning(ctx, record, headless)
+	}
+	if err == nil || stop.Is(err) || ctx.Err() != nil {
+		return err
+	}
+	place := r.merge.Place()
+	return &stop.Error{
+		Subject: "log " + r.merge.Path(), Position: fmt.Sprintf("SCN %d, block %d", record.SCN, place.Block), Problem: err.Error(),
+		Remedy: "make sure that the logs of every thread are there; if they are, this redo is beyond the binary reader: use --reader logminer, and report it",
+	}
+}
+
+func (r *Reader) beforeStart(record *redo.Record) bool {
+	if r.start.IsZero() {
+		return false
+	}
+	if at, ends := record.EndTime(); (ends || r.start.Position != 0) && window.Begun(r.start, record.SCN, at) {
+		r.start = moment.Moment{}
+	}
+	return !r.start.IsZero()
+}
+
+func (r *Reader) pastStop(record *redo.Record) bool {
+	var at time.Time
+	if !r.Window.Stop.Time.IsZero() {
+		at, _ = record.EndTime()
+	}
+	return r.Window.Stop.Before(record.SCN, at)
+}
+
+// progress hands on what has committed, unless the replay still lasts.
+func (r *Reader) progress(ctx context.Context, drained bool) error {
+	cursor := r.merge.Cursor()
+	cursor.Start = r.start.String()
+	r.recent = cursor.String()
+	if r.read != nil && !r.merge.Passed(*r.read) {
+		return ctx.Err()
+	}
+	if r.read = nil; r.sorter.ParkingDue() {
+		if err := r.decoder.Park(ctx, r.recent); err != nil {
+			return err
+		}
+	}
+	position := r.merge.Position()
+	if last := r.Window.Stop.Position; last != 0 {
+		position = min(position, last)
+	}
+	r.at.Position, r.at.Read, r.at.Dictionary, r.handed = max(r.at.Position, position), r.recent, r.Catalog.Snapshot(), true
+	if at := r.decoder.LastCommit(); !at.IsZero() {
+		r.at.Time = at
+	}
+	return r.sorter.Progress(ctx, r.at, drained)
+}

@@ -1,0 +1,74 @@
+package threads
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"redoline/capture/oracle/redo"
+	"redoline/pkg/stop"
+)
+
+const cursorVersion = 1
+
+// Cursor is a place between two records of the merged stream.
+type Cursor struct {
+	Version   int    `json:"version"`
+	Database  uint32 `json:"database"`
+	Resetlogs uint32 `json:"resetlogs"`
+	// SCN is the highest of the records before the cursor.
+	SCN    redo.SCN `json:"scn"`
+	Places []Place  `json:"threads"`
+	// Start is the start that was asked for, until a commit has passed it.
+	Start string `json:"start,omitempty"`
+}
+
+// Place is the address of a thread's next record.
+type Place struct {
+	Thread   uint16 `json:"thread"`
+	Sequence uint32 `json:"sequence"`
+	// Block is the first of an LWN, and Index counts its records in their order.
+	Block uint32 `json:"block"`
+	Index int    `json:"index,omitempty"`
+	// Floor is at or below the SCN of every commit that is to come in the thread.
+	Floor redo.SCN `json:"floor,omitempty"`
+	// Joins is set at the head of a log that must start at Floor.
+	Joins bool `json:"joins,omitempty"`
+}
+
+// Before reports whether p lies before q, in one thread.
+func (p Place) Before(q Place) bool {
+	return cmp.Or(cmp.Compare(p.Sequence, q.Sequence), cmp.Compare(p.Block, q.Block), cmp.Compare(p.Index, q.Index)) < 0
+}
+
+// Place returns the cursor's place in a thread.
+func (c Cursor) Place(thread uint16) (Place, bool) {
+	if i := slices.IndexFunc(c.Places, func(p Place) bool { return p.Thread == thread }); i >= 0 {
+		return c.Places[i], true
+	}
+	return Place{}, false
+}
+
+func (c Cursor) String() string {
+	c.Version = cursorVersion
+	text, _ := json.Marshal(c) // It holds only numbers and a string.
+	return string(text)
+}
+
+// ParseCursor reads what [Cursor.String] wrote.
+func ParseCursor(text string) (c Cursor, err error) {
+	if err := json.Unmarshal([]byte(text), &c); err != nil || c.Version != cursorVersion {
+		return c, &stop.Error{
+			Subject: "the task's checkpoint", Problem: fmt.Sprintf("it is not a place in Oracle's redo, in format version %d", cursorVersion),
+			Remedy: "give the --source with which the task began, and a release of Redoline no older than the one that ran it",
+		}
+	}
+	return c, nil
+}
+
+// Covers reports whether a place lies before the cursor.
+func (c Cursor) Covers(p Place) bool {
+	own, ok := c.Place(p.Thread)
+	return ok && p.Before(own)
+}

@@ -1,0 +1,230 @@
+package threads
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"redoline/capture/oracle/redo"
+	"redoline/pkg/stop"
+)
+
+// A reader that is waiting surveys the shelf this often: briskly if it lacks a
+// log or is held back by the horizon, and otherwise only to notice a failover.
+const (
+	briskSurvey = 200 * time.Millisecond
+	calmSurvey  = 2 * time.Second
+)
+
+// Merge reads the logs of one incarnation.
+type Merge struct {
+	shelf   Shelf
+	at      Cursor
+	threads []*thread
+	// first is the thread whose record Peek returned.
+	first *thread
+	bytes int64
+
+	survey   *Survey
+	surveyed time.Time
+	// fresh is set until a log has been opened, or a round has passed, since the survey.
+	fresh bool
+}
+
+// Open returns a merge at a cursor. A thread that the cursor lacks is read from
+// its first log after the cursor's SCN.
+func Open(ctx context.Context, shelf Shelf, at Cursor) (*Merge, error) {
+	m := &Merge{shelf: shelf, at: at}
+	for _, place := range at.Places {
+		m.threads = append(m.threads, &thread{merge: m, place: place})
+	}
+	return m, m.resurvey(ctx)
+}
+
+// Close closes the logs that are open.
+func (m *Merge) Close() {
+	for _, t := range m.threads {
+		t.close()
+	}
+}
+
+func (m *Merge) resurvey(ctx context.Context) (err error) {
+	if m.survey, err = m.shelf.Survey(ctx, m.Cursor()); err != nil {
+		return err
+	}
+	m.surveyed, m.fresh = time.Now(), true
+	for _, t := range m.threads {
+		t.listed = Thread{}
+	}
+	for _, listed := range m.survey.Threads {
+		if i := slices.IndexFunc(m.threads, func(t *thread) bool { return t.place.Thread == listed.Number }); i >= 0 {
+			err = m.relist(m.threads[i], listed)
+		} else {
+			err = m.join(listed)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *Merge) relist(t *thread, listed Thread) error {
+	t.listed = listed
+	if i := slices.IndexFunc(listed.Logs, func(l Log) bool { return l.Sequence == t.place.Sequence }); i >= 0 && t.ended {
+		t.ended, t.waiting, t.troubled = false, false, time.Time{}
+		// Only a thread taken for closed for good lets the others get ahead of it.
+		if m.survey.Horizon == Never && listed.Logs[i].LowSCN < m.at.SCN {
+			return m.late(listed.Number, listed.Logs[i])
+		}
+	}
+	return nil
+}
+
+// join starts to read a thread that the cursor did not have.
+func (m *Merge) join(listed Thread) error {
+	i := slices.IndexFunc(listed.Logs, func(l Log) bool { return l.NextSCN > m.at.SCN })
+	if i < 0 {
+		return nil
+	}
+	log := listed.Logs[i]
+	if log.LowSCN < m.at.SCN {
+		return m.late(listed.Number, log)
+	}
+	place := Place{Thread: listed.Number, Sequence: log.Sequence, Block: redo.FirstBlock}
+	if !log.OpensThread {
+		place.Sequence-- // That log is needed too, and is reported as missing.
+	}
+	m.threads = append(m.threads, &thread{merge: m, place: place, listed: listed})
+	slices.SortFunc(m.threads, func(a, b *thread) int { return int(a.place.Thread) - int(b.place.Thread) })
+	return nil
+}
+
+func (m *Merge) late(thread uint16, log Log) error {
+	return &stop.Error{
+		Subject: fmt.Sprintf("thread %d, sequence %d", thread, log.Sequence),
+		Problem: fmt.Sprintf("the log starts at SCN %d, and came to light after the other threads had been read to SCN %d", log.LowSCN, m.at.SCN),
+		Remedy:  "with the logs of every thread at hand, capture them under a new --task into a target restored to before that SCN",
+	}
+}
+
+// Peek returns the next record, or nil if none can be released yet. After a nil,
+// call [Merge.Retry]. The record is valid until [Merge.Advance].
+func (m *Merge) Peek(ctx context.Context) (*redo.Record, error) {
+	for {
+		first, bound, filled := (*thread)(nil), m.survey.Horizon, true
+		for _, t := range m.threads {
+			switch {
+			case len(t.records) > 0:
+				if first == nil || t.head().Compare(first.head()) < 0 {
+					first = t
+				}
+			case t.waiting:
+				bound = min(bound, t.floor())
+			default:
+				// This can survey the shelf and change the threads, so look again.
+				if err := t.fill(ctx); err != nil {
+					return nil, err
+				}
+				filled = false
+			}
+		}
+		if branch := m.survey.Branch; branch != nil {
+			bound = min(bound, branch.SCN)
+		}
+		if !filled {
+			continue
+		}
+		if m.first = first; first == nil || first.head().SCN >= bound {
+			return nil, nil
+		}
+		return first.head(), nil
+	}
+}
+
+// Place returns the address of the record that Peek returned.
+func (m *Merge) Place() Place { return m.first.place }
+
+// Path returns the file of the record that Peek returned.
+func (m *Merge) Path() string { return m.first.path }
+
+// Advance passes the record that Peek returned.
+func (m *Merge) Advance() {
+	m.at.SCN = max(m.at.SCN, m.first.head().SCN)
+	m.first.advance()
+}
+
+// Retry lets the threads that are waiting look for more.
+func (m *Merge) Retry(ctx context.Context) error {
+	m.fresh = false
+	every := calmSurvey
+	for _, t := range m.threads {
+		if t.file == nil || len(t.records) > 0 && t.head().SCN >= m.survey.Horizon {
+			every = briskSurvey
+		}
+	}
+	due := time.Since(m.surveyed) >= every
+	for _, t := range m.threads {
+		t.waiting = t.waiting && t.file == nil && !due
+	}
+	if due {
+		return m.resurvey(ctx)
+	}
+	return nil
+}
+
+// Cursor returns the place before the next record.
+func (m *Merge) Cursor() Cursor {
+	c := m.at
+	c.Places = make([]Place, len(m.threads))
+	for i, t := range m.threads {
+		c.Places[i] = t.place
+	}
+	return c
+}
+
+// Position returns the SCN up to which every commit has been passed.
+func (m *Merge) Position() redo.SCN {
+	floor := m.survey.Horizon
+	for _, t := range m.threads {
+		floor = min(floor, t.floor())
+	}
+	if branch := m.survey.Branch; branch != nil {
+		floor = min(floor, branch.SCN)
+	}
+	if floor == Never {
+		return m.at.SCN
+	}
+	return max(floor, 1) - 1
+}
+
+// Passed reports whether every thread has reached its place in a cursor.
+func (m *Merge) Passed(c Cursor) bool {
+	return !slices.ContainsFunc(m.threads, func(t *thread) bool { return c.Covers(t.place) })
+}
+
+// Branch returns the incarnation that is known to follow this one, or nil.
+func (m *Merge) Branch() *Branch { return m.survey.Branch }
+
+// Bytes returns how much redo has been read.
+func (m *Merge) Bytes() int64 { return m.bytes }
+
+// AtEnd reports whether every record that has been written is passed. It holds
+// only after Peek has returned nil.
+func (m *Merge) AtEnd() bool { return !m.Troubled() && m.first == nil }
+
+// Troubled reports whether a thread waits for a log that should be there.
+func (m *Merge) Troubled() bool {
+	return slices.ContainsFunc(m.threads, func(t *thread) bool { return t.waiting && t.file == nil && !t.ended })
+}
+
+// Branched returns the next incarnation, once all before it has been passed. It
+// holds only after Peek has returned nil.
+func (m *Merge) Branched() *Branch {
+	branch := m.survey.Branch
+	if branch == nil || slices.ContainsFunc(m.threads, func(t *thread) bool { return !t.reaches(branch) }) {
+		return nil
+	}
+	return branch
+}

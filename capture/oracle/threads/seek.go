@@ -1,0 +1,72 @@
+package threads
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"redoline/capture/oracle/redo"
+)
+
+// Seek returns the heads of the logs from which every thread gives all its
+// records above scn, as far as the survey has them. whole is the SCN from which
+// they really do.
+func (s *Survey) Seek(scn redo.SCN) (places []Place, whole redo.SCN) {
+	for _, t := range s.Threads {
+		if len(t.Logs) == 0 {
+			continue
+		}
+		i := slices.IndexFunc(t.Logs, func(l Log) bool { return l.NextSCN-1 > scn })
+		if i < 0 {
+			i = len(t.Logs) - 1
+		} else if i > 0 && t.Logs[i].LowSCN-1 > scn {
+			i-- // What is wanted is missing, and reading from here will say so.
+		}
+		log := t.Logs[i]
+		if places = append(places, Place{Thread: t.Number, Sequence: log.Sequence, Block: redo.FirstBlock}); !log.OpensThread {
+			whole = max(whole, log.LowSCN)
+		}
+	}
+	slices.SortFunc(places, func(a, b Place) int { return cmp.Compare(a.Thread, b.Thread) })
+	return places, whole
+}
+
+// Rewind returns from, moved back in each thread to the head of its log and then
+// by up to count more logs, as far as they can be opened.
+func Rewind(ctx context.Context, shelf Shelf, from Cursor, count uint32) (Cursor, error) {
+	back := Cursor{Database: from.Database, Resetlogs: from.Resetlogs}
+	s, err := shelf.Survey(ctx, back)
+	if err != nil {
+		return back, err
+	}
+	opens := func(path string) bool {
+		file, err := shelf.Open(ctx, path)
+		return err == nil && file.Close() == nil
+	}
+	for _, place := range from.Places {
+		var logs []Log
+		if i := slices.IndexFunc(s.Threads, func(t Thread) bool { return t.Number == place.Thread }); i >= 0 {
+			logs = s.Threads[i].Logs
+		}
+		head := Place{Thread: place.Thread, Sequence: place.Sequence, Block: redo.FirstBlock}
+		for _, log := range slices.Backward(logs) {
+			if log.Sequence+1 == head.Sequence && place.Sequence-log.Sequence <= count && slices.ContainsFunc(log.Paths, opens) {
+				head.Sequence = log.Sequence
+			}
+		}
+		back.Places = append(back.Places, head)
+	}
+	back.SCN = from.SCN
+	return back, ctx.Err()
+}
+
+// Earliest returns the lowest SCN that the logs listed hold.
+func (s *Survey) Earliest() redo.SCN {
+	earliest := Never
+	for _, t := range s.Threads {
+		if len(t.Logs) > 0 {
+			earliest = min(earliest, t.Logs[0].LowSCN)
+		}
+	}
+	return earliest
+}

@@ -1,0 +1,61 @@
+package capture
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"redoline/pkg/stop"
+)
+
+// A capture that has the task writes at least once a heartbeat. One that misses
+// silentBeats of them is dead or frozen.
+const (
+	heartbeat   = time.Second
+	silentBeats = 5
+)
+
+// standBy returns once the task's topics have stood still for silentBeats.
+// Time in which Kafka does not answer is not counted.
+func (s *Service) standBy(ctx context.Context) error {
+	client, err := s.Task.Client()
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	s.Log.Info("standing by until no other capture has the task")
+	for last, silent := int64(-1), 0; silent < silentBeats; {
+		switch written, err := s.written(ctx, kadm.NewClient(client)); {
+		case stop.Is(err):
+			return err
+		case err == nil && written == last:
+			silent++
+		case err == nil:
+			last, silent = written, 0
+		default:
+			last, silent = -1, 0
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(heartbeat):
+		}
+	}
+	return nil
+}
+
+// written returns the number of records ever written to the task's topics.
+func (s *Service) written(ctx context.Context, admin *kadm.Client) (total int64, err error) {
+	ctx, cancel := context.WithTimeout(ctx, heartbeat)
+	defer cancel()
+	ends, err := admin.ListEndOffsets(ctx, s.Task.Changes(), s.Task.State())
+	ends.Each(func(end kadm.ListedOffset) {
+		if total += max(end.Offset, 0); !errors.Is(end.Err, kerr.UnknownTopicOrPartition) {
+			err = errors.Join(err, end.Err)
+		}
+	})
+	return total, s.Task.Explain(err)
+}
