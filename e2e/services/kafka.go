@@ -14,6 +14,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
+// shortRun spares a JVM the optimizing compiler, which it would not live to repay.
+const shortRun = "-XX:TieredStopAtLevel=1"
+
 //go:embed kafka.properties
 var kafkaSettings string
 
@@ -53,8 +56,9 @@ func StartKafka(ctx context.Context) (*Kafka, error) {
 		command: func() *exec.Cmd {
 			return exec.Command(java, k.javaArgs("-Xms256m", "-Xmx1g", "kafka.Kafka", k.settingsFile())...)
 		},
-		probe: func(ctx context.Context) error { return probeKafka(ctx, k.addr) },
-		quit:  syscall.SIGKILL,
+		probe:      func(ctx context.Context) error { return probeKafka(ctx, k.addr) },
+		quit:       syscall.SIGKILL,
+		afterCrash: k.fenceDeadBroker,
 	}
 	if err := k.create(ctx, k.initialize); err != nil {
 		return nil, err
@@ -83,8 +87,7 @@ log.dirs=%[3]s
 	var clusterID [16]byte
 	rand.Read(clusterID[:])
 	return runQuietly(exec.CommandContext(ctx, k.java, k.javaArgs(
-		"-XX:TieredStopAtLevel=1", // Too short a run to repay the optimizing compiler.
-		"kafka.tools.StorageTool", "format",
+		shortRun, "kafka.tools.StorageTool", "format",
 		"--cluster-id="+base64.RawURLEncoding.EncodeToString(clusterID[:]),
 		"--config", k.settingsFile())...))
 }

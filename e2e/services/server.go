@@ -29,9 +29,12 @@ type server struct {
 	probe   func(context.Context) error
 	// quit is the quickest signal that leaves nothing behind outside dir.
 	quit syscall.Signal
+	// afterCrash, if set, runs between the death of a ready server and its next start.
+	afterCrash func(context.Context) error
 
-	mu      sync.Mutex
-	process *process
+	mu       sync.Mutex
+	process  *process
+	wasReady bool
 }
 
 // Dir is the folder that holds the server's data and log until Stop.
@@ -62,7 +65,14 @@ func (s *server) Restart(ctx context.Context) error {
 	if err := s.end(syscall.SIGKILL); err != nil {
 		return err
 	}
-	return s.start(ctx)
+	if s.wasReady && s.afterCrash != nil {
+		if err := s.afterCrash(ctx); err != nil {
+			return err
+		}
+	}
+	err := s.start(ctx)
+	s.wasReady = err == nil
+	return err
 }
 
 // Stop ends the server and removes its folder. It may be called more than once.
