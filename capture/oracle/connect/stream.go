@@ -22,7 +22,7 @@ const (
 )
 
 // Stream calls visit for each row, with the bytes that Oracle sent, which are
-// those that it stores. The driver's decoders, slow and not always exact, are
+// those that it stores. The driver's decoders, which are not always exact, are
 // left out: the bytes go to the value package, like those from redo.
 //
 // NULL is nil. Text, a CLOB's too, is in its column's character set. A ROWID is
