@@ -6,6 +6,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -21,6 +22,8 @@ const (
 func main() {
 	// Whatever goes wrong before a command starts its work is wrong use.
 	status := wrongUse
+	// The rows stay in memory, and marking them again and again was a third of the work.
+	debug.SetGCPercent(400)
 	root := &cobra.Command{Use: "orasim", Short: "Simulate an Oracle database", SilenceUsage: true}
 	root.AddCommand(generateCommand(func() { status = failed }))
 	if root.Execute() != nil {
@@ -50,7 +53,7 @@ func generateCommand(started func()) *cobra.Command {
 	}
 	f := cmd.Flags()
 	f.StringVar(&o.Dir, "dir", "", "folder to write logs/, state/ and dictionary.json in")
-	f.StringVar(&o.Workload, "workload", workload.Orders, "orders, shapes or bulk")
+	f.StringVar(&o.Workload, "workload", workload.Orders, "orders, bank, shapes or bulk")
 	f.IntVar(&o.Changes, "changes", workload.DefaultChanges, "least number of row changes to commit")
 	f.Uint64Var(&o.Seed, "seed", 0, "the same seed and flags give the same files")
 	f.BoolVar(&o.Record, "record", false, "also write the committed changes to record.jsonl")

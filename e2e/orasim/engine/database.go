@@ -12,6 +12,7 @@ import (
 	"errors"
 	"iter"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"redoline/e2e/orasim/redolog"
@@ -24,6 +25,7 @@ var (
 	ErrNull         = errors.New("a NOT NULL column is NULL")
 	ErrDuplicateKey = errors.New("the key exists already")
 	ErrNoParent     = errors.New("the parent key does not exist")
+	ErrKilled       = errors.New("the transaction was rolled back from outside")
 	ErrHasChildren  = errors.New("child rows refer to the key")
 )
 
@@ -37,25 +39,35 @@ type Commit struct {
 
 // Change is what one statement did to one row.
 type Change struct {
-	Table     *Table
+	Table     *Definition
+	Segment   redolog.Segment
 	Statement redolog.Statement
 	Head      redolog.Address
 	// Before is nil in an insert, and After in a delete.
 	Before, After Values
-	// Logged lists, in order and from 1, the positions that the redo tells.
-	Logged []int
+	// Logged lists, in order and from 1, the positions that the redo tells, and
+	// Assigned those that an update set.
+	Logged, Assigned []int
 }
 
 // Database is a set of tables and their redo.
 type Database struct {
 	// OnCommit, if set, is told of each commit in order. Its error is the commit's.
 	OnCommit func(Commit) error
+	// OnEvent, if set, is told of each event as it reaches a log. Rows then also
+	// keep their past versions.
+	OnEvent func(*Event)
+	// Logging is the supplemental logging of every table.
+	Logging Logging
 
-	log        *redolog.Writer
-	random     *rand.Rand
-	tables     []*Table
-	nextObject uint32
-	sessions   int
+	log                *redolog.Writer
+	random             *rand.Rand
+	tables             []*Table
+	nextObject         uint32
+	heaps, connections int
+	active             []*Session
+	objects            *Table
+	users              []string
 }
 
 // Open returns an empty database that writes redo as config says.
@@ -64,14 +76,22 @@ func Open(config redolog.Config) (*Database, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Database{log: log, random: rand.New(rand.NewPCG(config.Seed, 2)), nextObject: 73000}, nil
+	db := &Database{Logging: Logging{Minimal: true, PrimaryKey: true}, log: log, random: rand.New(rand.NewPCG(config.Seed, 2)), nextObject: 73000}
+	db.objects = db.newObjectsTable()
+	return db, nil
 }
 
 // Config returns the redo settings in force.
 func (db *Database) Config() redolog.Config { return db.log.Config() }
 
-// Tables returns the tables in the order of their creation.
+// Redo returns the writer of the database's logs.
+func (db *Database) Redo() *redolog.Writer { return db.log }
+
+// Tables returns the tables in the order of their creation, dropped ones too.
 func (db *Database) Tables() []*Table { return db.tables }
+
+// Active returns the sessions that have a transaction.
+func (db *Database) Active() []*Session { return db.active }
 
 // Logs returns the archived logs in the order in which they ended.
 func (db *Database) Logs() []redolog.Log { return db.log.Logs() }
@@ -82,8 +102,28 @@ func (db *Database) SwitchLogs() error { return db.log.Switch() }
 // Close archives the last logs. Open transactions stay open in them.
 func (db *Database) Close() error { return db.log.Close() }
 
-// Connect returns a new session. Sessions take the redo threads in turn.
-func (db *Database) Connect() *Session {
-	db.sessions++
-	return &Session{db: db, thread: 1 + (db.sessions-1)%db.Config().Threads}
+// Connect returns a new session. Sessions take the open redo threads in turn.
+func (db *Database) Connect() *Session { return &Session{db: db, Thread: db.nextThread()} }
+
+func (db *Database) nextThread() int {
+	for {
+		thread := 1 + db.connections%redolog.MaxThreads
+		if db.connections++; db.log.IsOpen(thread) {
+			return thread
+		}
+	}
+}
+
+// ResetLogs starts a new incarnation. Open transactions vanish with no trace in
+// the logs, and so do the commits at and above at, unless that is 0.
+func (db *Database) ResetLogs(at redolog.SCN) error {
+	return db.log.ResetLogs(at, func(at redolog.SCN) {
+		for _, s := range slices.Clone(db.active) {
+			s.Kill()
+		}
+		db.tables = slices.DeleteFunc(slices.Clone(db.tables), func(t *Table) bool { return t.At(at-1) == nil })
+		for _, t := range db.tables {
+			t.rewind(at - 1)
+		}
+	})
 }

@@ -5,19 +5,33 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"time"
 
 	"redoline/e2e/orasim/redolog"
 )
 
 // Session runs one transaction at a time. Its first change begins one.
 type Session struct {
-	db     *Database
-	thread int
-	txn    *redolog.Transaction
+	// Thread is the redo thread of the session's next transaction, while that is open.
+	Thread int
+	// Blocker is the session that caused the latest ErrLocked.
+	Blocker *Session
+
+	db  *Database
+	txn *redolog.Transaction
+	// start and startTime tell when the transaction began.
+	start     redolog.SCN
+	startTime time.Time
 	// steps settles each thing that the transaction did: in order when it
-	// commits, and newest first when it rolls back.
-	steps   []func(committed bool)
+	// commits, and newest first when it rolls back, which an SCN of 0 stands for.
+	steps   []func(committed redolog.SCN)
 	changes []Change
+	tables  []*Table
+	// doubts are the keys to check when the statement ends, or the transaction.
+	doubts, deferred []doubt
+	mode             Timing
+	depth            int
+	killed           bool
 }
 
 // Savepoint is a point in a session's open transaction. It is void once that
@@ -27,9 +41,30 @@ type Savepoint struct {
 	redo           redolog.Mark
 }
 
+// Transaction describes a transaction that has logged something.
+type Transaction struct {
+	XID   redolog.XID
+	Start redolog.SCN
+	Time  time.Time
+}
+
+// Transaction returns the session's open transaction, or the zero value.
+func (s *Session) Transaction() Transaction {
+	if s.txn == nil || !s.txn.Begun() {
+		return Transaction{}
+	}
+	return Transaction{s.txn.XID(), s.start, s.startTime}
+}
+
 func (s *Session) redo() *redolog.Transaction {
 	if s.txn == nil {
-		s.txn = s.db.log.Begin(s.thread)
+		if !s.db.log.IsOpen(s.Thread) {
+			s.Thread = s.db.nextThread()
+		}
+		s.txn = s.db.log.Begin(s.Thread)
+		s.start, s.startTime = s.db.log.Now()
+		s.txn.OnBegin = s.watcher(Event{Kind: Started})
+		s.db.active = append(s.db.active, s)
 	}
 	return s.txn
 }
@@ -44,68 +79,95 @@ func (s *Session) Read(r *Row) Values {
 
 // Savepoint returns the present point of the transaction.
 func (s *Session) Savepoint() Savepoint {
-	return Savepoint{len(s.steps), len(s.changes), s.redo().Mark()}
+	if s.txn == nil {
+		return Savepoint{}
+	}
+	return Savepoint{len(s.steps), len(s.changes), s.txn.Mark()}
 }
 
 // RollbackTo undoes what the transaction did after p, and frees the locks taken since.
 func (s *Session) RollbackTo(p Savepoint) {
+	if s.txn == nil {
+		return
+	}
 	for _, step := range slices.Backward(s.steps[p.steps:]) {
-		step(false)
+		step(0)
 	}
 	s.steps, s.changes = s.steps[:p.steps], s.changes[:p.changes]
-	s.redo().RollbackTo(p.redo)
+	s.txn.RollbackTo(p.redo)
 }
 
 // Rollback undoes and ends the transaction.
 func (s *Session) Rollback() {
-	s.RollbackTo(Savepoint{})
-	s.txn.Rollback()
-	s.txn = nil
+	if s.txn != nil {
+		s.RollbackTo(Savepoint{})
+		s.txn.Watch(s.watcher(Event{Kind: RolledBack}), nil)
+		s.txn.Rollback()
+	}
+	s.end()
 }
 
-// Commit ends the transaction. It reports any failure so far to write redo.
+// Kill rolls back, and fails all that the session tries until it does so too.
+func (s *Session) Kill() {
+	s.Rollback()
+	s.killed = true
+}
+
+func (s *Session) end() {
+	for _, t := range s.tables {
+		t.writers--
+	}
+	if i := slices.Index(s.db.active, s); i >= 0 {
+		s.db.active = slices.Delete(s.db.active, i, i+1)
+	}
+	s.txn, s.steps, s.changes, s.tables, s.deferred = nil, s.steps[:0], nil, s.tables[:0], nil
+	s.mode, s.killed = AsDeclared, false
+}
+
+// Commit ends the transaction. It rolls back instead if a deferred constraint is
+// broken, and it reports any failure so far to write redo.
 func (s *Session) Commit() error {
 	var changes iter.Seq[Change]
 	if len(s.changes) > 0 {
 		changes = slices.Values(s.changes)
 	}
-	return s.commit(changes)
+	_, err := s.commit(changes)
+	return err
 }
 
-func (s *Session) commit(changes iter.Seq[Change]) error {
-	for _, step := range s.steps {
-		step(true)
+func (s *Session) commit(changes iter.Seq[Change]) (Commit, error) {
+	err := settle(s.deferred)
+	if s.killed {
+		err = ErrKilled
 	}
-	c := Commit{XID: s.redo().XID(), Changes: changes}
+	if err != nil || s.txn == nil {
+		s.Rollback()
+		return Commit{}, err
+	}
+	c := Commit{XID: s.txn.XID(), Changes: changes}
+	s.txn.Watch(s.watcher(Event{Kind: Committed}), nil)
 	c.SCN, c.Time = s.txn.Commit()
-	s.txn, s.steps, s.changes = nil, s.steps[:0], nil
+	for _, step := range s.steps {
+		step(c.SCN)
+	}
+	s.end()
 	if err := s.db.log.Err(); err != nil || changes == nil || s.db.OnCommit == nil {
-		return err
+		return c, err
 	}
-	return s.db.OnCommit(c)
-}
-
-// DDL commits, and then logs a statement in a transaction of its own. It does
-// not carry the statement out.
-func (s *Session) DDL(ddl redolog.DDL) error {
-	if err := s.Commit(); err != nil {
-		return err
-	}
-	s.redo().DDL(ddl)
-	return s.Commit()
+	return c, s.db.OnCommit(c)
 }
 
 // Hazard logs h against t, in the open transaction. The hazards that carry a
 // row carry the given one, which must fit in one piece. The table does not change.
 func (s *Session) Hazard(h redolog.Hazard, t *Table, values Values) error {
-	if err := t.check(values); err != nil {
-		return err
-	}
-	pieces := t.space.cut(values)
+	heap := t.Partitions[0].Heap
+	pieces := heap.space.cut(values)
 	if len(pieces) > 1 {
 		return errors.New("the row of a hazard must fit in one piece")
 	}
-	return s.redo().Hazard(h, t.Segment, t.space.place(pieces).pieces[0])
+	s.redo().Watch(s.watcher(Event{Kind: Unsupported, Change: Change{Table: t.Definition, Segment: heap.segment}}), nil)
+	defer s.txn.Watch(nil, nil)
+	return s.txn.Hazard(h, heap.segment, heap.space.place(pieces).pieces[0])
 }
 
 // Load commits, and then inserts rows in a transaction of its own, in constant
@@ -115,28 +177,41 @@ func (s *Session) Load(t *Table, rows iter.Seq[Values]) error {
 	if err := s.Commit(); err != nil {
 		return err
 	}
-	start := t.space
+	heap := t.Partitions[0].Heap
+	start := heap.space
 	for values := range rows {
-		st := t.space.place(t.space.cut(values))
-		s.redo().Change(t.Segment, redolog.Insert, st.head(), insertPairs(st.pieces))
+		st := heap.space.place(heap.space.cut(values))
+		s.redo().Change(heap.segment, redolog.Insert, st.head(), insertPairs(st.pieces))
 		s.logKey(t, st.head(), nil, values)
 		s.txn.Forget()
 	}
 	t.loaded = append(t.loaded, rows)
-	return s.commit(func(yield func(Change) bool) {
+	_, err := s.commit(func(yield func(Change) bool) {
 		space := start
 		for values := range rows {
-			if !yield(wholeRowChange(t, space.place(space.cut(values)), nil, values)) {
+			if !yield(wholeRowChange(heap, space.place(space.cut(values)), nil, values)) {
 				return
 			}
 		}
 	})
+	return err
 }
 
-// statement runs f, and takes back all that it did if it fails.
-func (s *Session) statement(f func() error) error {
+// Statement runs f, checks the constraints, and takes back all that f did if
+// either fails. Statements within f are part of this one.
+func (s *Session) Statement(f func() error) error {
+	if s.killed {
+		return ErrKilled
+	}
 	start := s.Savepoint()
+	s.depth++
 	err := f()
+	if s.depth--; s.depth == 0 {
+		if err == nil {
+			err = settle(s.doubts)
+		}
+		s.doubts = s.doubts[:0]
+	}
 	if err != nil {
 		s.RollbackTo(start)
 	}
@@ -148,22 +223,39 @@ func (s *Session) statement(f func() error) error {
 func (s *Session) acquire(r *Row) error {
 	switch {
 	case s.blockedBy(r.owner):
-		return fmt.Errorf("%s: %w", r.table, ErrLocked)
+		return fmt.Errorf("%s: %w", r.heap.table, ErrLocked)
 	case r.current == nil:
-		return fmt.Errorf("%s: %w", r.table, ErrNoRow)
+		return fmt.Errorf("%s: %w", r.heap.table, ErrNoRow)
 	}
 	s.own(r)
 	return nil
 }
 
 func (s *Session) own(r *Row) {
-	before := *r
+	s.redo()
+	if t := r.heap.table; !slices.Contains(s.tables, t) {
+		s.tables = append(s.tables, t)
+		t.writers++
+	}
+	current, storage, owner := r.current, r.storage, r.owner
 	r.owner = s
-	s.steps = append(s.steps, func(committed bool) {
-		if committed {
-			r.committed, r.owner = r.current, nil
-		} else {
-			*r = before
+	s.steps = append(s.steps, func(committed redolog.SCN) {
+		switch {
+		case committed == 0:
+			r.current, r.storage, r.owner = current, storage, owner
+		case owner == nil:
+			if s.db.OnEvent != nil && r.committed != nil {
+				r.past = &version{r.committed, storage, r.since, r.past}
+			}
+			r.committed, r.since, r.owner = r.current, committed, nil
 		}
 	})
+}
+
+func (s *Session) blockedBy(owner *Session) bool {
+	if owner == nil || owner == s {
+		return false
+	}
+	s.Blocker = owner
+	return true
 }

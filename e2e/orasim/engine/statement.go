@@ -14,7 +14,20 @@ type Assignment struct {
 	Value  datum.Value
 }
 
-// Insert adds a row.
+// Path is the way in which an insert is logged.
+type Path int
+
+// The paths.
+const (
+	// Conventional logs rows, together where they come to lie whole in one block.
+	Conventional Path = iota
+	// Direct logs whole blocks.
+	Direct
+	// Unlogged logs only that blocks were written.
+	Unlogged
+)
+
+// Insert adds a row to a table that is not partitioned.
 func (s *Session) Insert(t *Table, values Values) (*Row, error) {
 	rows, err := s.InsertArray(t, []Values{values})
 	if err != nil {
@@ -23,79 +36,120 @@ func (s *Session) Insert(t *Table, values Values) (*Row, error) {
 	return rows[0], nil
 }
 
-// InsertArray adds rows in one statement. Those that come to lie whole in one
-// block are logged together.
+// InsertArray adds rows to a table that is not partitioned, in one statement.
 func (s *Session) InsertArray(t *Table, list []Values) ([]*Row, error) {
-	rows := make([]*Row, 0, len(list))
-	err := s.statement(func() error {
+	return s.InsertInto(t.Partitions[0].Heap, list, Conventional)
+}
+
+// InsertInto adds rows to a segment in one statement. It sets their guard columns.
+func (s *Session) InsertInto(h *Heap, list []Values, path Path) ([]*Row, error) {
+	t, rows := h.table, make([]*Row, 0, len(list))
+	err := s.Statement(func() error {
+		if path != Conventional {
+			h.space.free = 0
+		}
 		for _, values := range list {
 			if err := t.check(values); err != nil {
 				return err
 			}
+			for i := 0; t.hasFill && i < len(values); i++ {
+				t.guard(values, i)
+			}
 			if err := s.moveKeys(t, nil, values); err != nil {
 				return err
 			}
-			r := &Row{table: t}
+			r := &Row{heap: h}
 			s.own(r)
-			r.current, r.storage = values, t.space.place(t.space.cut(values))
-			s.changes = append(s.changes, wholeRowChange(t, r.storage, nil, values))
-			rows = append(rows, r)
+			r.current, r.storage = values, h.space.place(h.space.cut(values))
+			r.head = r.storage.head()
+			s.changes = append(s.changes, wholeRowChange(h, r.storage, nil, values))
+			rows, h.rows = append(rows, r), append(h.rows, r)
 		}
-		return nil
+		if path == Conventional {
+			s.logWholeRows(rows, redolog.Insert, redolog.InsertRows, insertPairs)
+			return nil
+		}
+		// Blocks have no undo, so they are logged only if the statement will stand.
+		err := settle(s.doubts)
+		if err == nil {
+			s.logBlocks(h, rows, path)
+		}
+		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	t.rows = append(t.rows, rows...)
-	s.logWholeRows(rows, redolog.Insert, redolog.InsertRows, insertPairs)
 	return rows, nil
 }
 
-// Delete removes rows in one statement. Neighbours in the list that lie whole in
-// one block are logged together.
+// Delete removes rows of one table, and does to their children what the foreign
+// keys say. Neighbours in the list that lie whole in one block are logged together.
 func (s *Session) Delete(rows ...*Row) error {
-	err := s.statement(func() error {
-		for _, r := range rows {
-			if err := s.acquire(r); err != nil {
-				return err
-			}
-			if err := s.moveKeys(r.table, r.current, nil); err != nil {
-				return err
-			}
-			s.changes = append(s.changes, wholeRowChange(r.table, r.storage, r.current, nil))
-			r.current = nil
+	return s.Statement(func() error {
+		if err := s.remove(rows); err != nil || len(rows) == 0 {
+			return err
 		}
-		return nil
+		return s.cascade(rows[0].heap.table, s.changes[len(s.changes)-len(rows):])
 	})
-	if err == nil {
-		s.logWholeRows(rows, redolog.Delete, redolog.DeleteRows, deletePairs)
+}
+
+func (s *Session) remove(rows []*Row) error {
+	for _, r := range rows {
+		if err := s.acquire(r); err != nil {
+			return err
+		}
+		if err := s.moveKeys(r.heap.table, r.heap.table.Logical(r.current), nil); err != nil {
+			return err
+		}
+		s.changes = append(s.changes, wholeRowChange(r.heap, r.storage, r.current, nil))
+		r.current = nil
 	}
-	return err
+	s.logWholeRows(rows, redolog.Delete, redolog.DeleteRows, deletePairs)
+	return nil
+}
+
+// Move replaces a row by one in another partition, which is logged as a delete and an insert.
+func (s *Session) Move(r *Row, to *Heap, values Values) error {
+	return s.Statement(func() error {
+		err := s.remove([]*Row{r})
+		if err == nil {
+			_, err = s.InsertInto(to, []Values{values}, Conventional)
+		}
+		return err
+	})
 }
 
 // Update assigns to columns of a row. A column is logged even if it keeps its value.
 func (s *Session) Update(r *Row, assignments ...Assignment) error {
-	t := r.table
-	return s.statement(func() error {
+	h, t := r.heap, r.heap.table
+	return s.Statement(func() error {
 		if len(assignments) == 0 {
 			return fmt.Errorf("%s: an update must assign to a column", t)
 		}
 		if err := s.acquire(r); err != nil {
 			return err
 		}
-		before, after := r.current, slices.Clone(r.current)
-		set := make([]int, len(assignments))
-		for i, a := range assignments {
-			after[a.Column], set[i] = a.Value, a.Column+1
+		before, after := r.current, t.widen(r.current)
+		set := make([]int, 0, len(assignments))
+		for _, a := range assignments {
+			if a.Value.IsNull() && t.Columns[a.Column].NotNull {
+				return fmt.Errorf("%s.%s: %w", t, t.Columns[a.Column].Name, ErrNull)
+			}
+			after[a.Column], set = a.Value, append(set, a.Column+1)
+			if guard := t.guard(after, a.Column); guard >= 0 {
+				set = append(set, guard+1)
+			}
 		}
-		if err := t.check(after); err != nil {
+		old, now := t.Logical(before), t.Logical(after)
+		if err := t.check(now); err != nil {
 			return err
 		}
-		if err := s.moveKeys(t, before, after); err != nil {
+		if err := s.moveKeys(t, old, now); err != nil {
 			return err
 		}
 		slices.Sort(set)
-		u := t.planUpdate(r.storage, after, slices.Compact(set))
+		set = slices.Compact(set)
+		u := updater{&h.space, t.supplemental(s.db.Logging, set)}.plan(r.storage, after, set)
 		head := r.storage.pieces[0]
 		inPlace := u.pairs[0].Redo.Code == redolog.UpdatePiece || u.pairs[0].Redo.Code == redolog.Carrier
 		if inPlace && len(r.storage.pieces) > 1 && s.db.random.IntN(3) == 0 {
@@ -103,69 +157,24 @@ func (s *Session) Update(r *Row, assignments ...Assignment) error {
 			u.pairs = slices.Insert(u.pairs, 0, symmetricPair(redolog.LockPiece, head, head))
 		}
 		r.current, r.storage = after, u.storage
-		s.changes = append(s.changes, Change{t, redolog.Update, head.At, before, after, u.logged})
-		s.redo().Change(t.Segment, redolog.Update, head.At, u.pairs)
-		s.logKey(t, head.At, before, after)
+		change := Change{t.Definition, h.segment, redolog.Update, head.At, before, after, u.logged, set}
+		s.changes = append(s.changes, change)
+		s.watch(change)
+		s.redo().Change(h.segment, redolog.Update, head.At, withDefaults(u.pairs, head, change))
+		s.logKey(t, head.At, old, now)
 		return nil
 	})
 }
 
 // Lock locks a row, as SELECT FOR UPDATE does.
 func (s *Session) Lock(r *Row) error {
-	if err := s.acquire(r); err != nil {
-		return err
-	}
-	head := r.storage.pieces[0]
-	s.redo().Change(r.table.Segment, redolog.Lock, head.At, []redolog.Pair{symmetricPair(redolog.LockPiece, head, head)})
-	return nil
-}
-
-// wholeRowChange describes an insert, or a delete if after is nil.
-func wholeRowChange(t *Table, st storage, before, after Values) Change {
-	statement := redolog.Insert
-	if after == nil {
-		statement = redolog.Delete
-	}
-	return Change{t, statement, st.head(), before, after, firstPositions(st.width())}
-}
-
-// logWholeRows writes the redo of an insert or delete, whose changes are the
-// session's latest.
-func (s *Session) logWholeRows(rows []*Row, statement redolog.Statement, together redolog.Opcode, alone func([]redolog.Piece) []redolog.Pair) {
-	changes := s.changes[len(s.changes)-len(rows):]
-	for len(rows) > 0 {
-		first, n := rows[0], 1
-		for n < len(rows) && shareBlock(first, rows[n]) {
-			n++
+	return s.Statement(func() error {
+		if err := s.acquire(r); err != nil {
+			return err
 		}
-		if n == 1 {
-			s.redo().Change(first.table.Segment, statement, first.storage.head(), alone(first.storage.pieces))
-		} else {
-			pieces := make([]redolog.Piece, n)
-			for i := range pieces {
-				pieces[i] = rows[i].storage.pieces[0]
-			}
-			s.redo().ChangeRows(first.table.Segment, together, pieces)
-		}
-		for _, c := range changes[:n] {
-			s.logKey(c.Table, c.Head, c.Before, c.After)
-		}
-		rows, changes = rows[n:], changes[n:]
-	}
-}
-
-func shareBlock(a, b *Row) bool {
-	return a.table == b.table && len(a.storage.pieces) == 1 && len(b.storage.pieces) == 1 &&
-		a.storage.head().Block == b.storage.head().Block
-}
-
-// logKey writes what a row's change does to the index of the primary key.
-func (s *Session) logKey(t *Table, head redolog.Address, before, after Values) {
-	old, key := keyOf(before, t.key), keyOf(after, t.key)
-	if old != key && old != "" {
-		s.redo().DeleteKey(t.index, old, head)
-	}
-	if old != key && key != "" {
-		s.redo().InsertKey(t.index, key, head)
-	}
+		head := r.storage.pieces[0]
+		s.watch(Change{Table: r.heap.table.Definition, Segment: r.heap.segment, Statement: redolog.Lock, Head: head.At})
+		s.redo().Change(r.heap.segment, redolog.Lock, head.At, []redolog.Pair{symmetricPair(redolog.LockPiece, head, head)})
+		return nil
+	})
 }

@@ -25,9 +25,9 @@ type space struct {
 	free, size int
 }
 
-func newSpace(tableNumber, blockSize int) space {
+func newSpace(heapNumber, blockSize int) space {
 	const firstFile, files, firstBlock = 7, 1000, 128
-	file := uint32(firstFile + tableNumber%files)
+	file := uint32(firstFile + heapNumber%files)
 	size := blockSize - blockOverhead
 	return space{next: redolog.Address{Block: file<<22 | firstBlock}, free: size, size: size}
 }

@@ -13,9 +13,16 @@ type update struct {
 	logged  []int
 }
 
-// planUpdate changes a row's pieces where they lie if it can, and else writes
+// updater plans the update of one row.
+type updater struct {
+	space *space
+	// supplemental lists the positions, from 1, that must be logged though unchanged.
+	supplemental []int
+}
+
+// plan changes a row's pieces where they lie if it can, and else writes
 // the row anew. Set holds the assigned positions, in order and from 1.
-func (t *Table) planUpdate(old storage, after Values, set []int) update {
+func (t updater) plan(old storage, after Values, set []int) update {
 	if old.migrated() {
 		if pieces := t.space.cut(after); len(pieces) == 1 && pieces[0].Size() <= old.room[0] {
 			return t.rewrite(old, after)
@@ -29,7 +36,7 @@ func (t *Table) planUpdate(old storage, after Values, set []int) update {
 
 // updateInPlace logs an update for each piece that has an assigned column, and
 // a carrier for each other piece that has a supplemental one.
-func (t *Table) updateInPlace(old storage, after Values, set []int) (update, bool) {
+func (t updater) updateInPlace(old storage, after Values, set []int) (update, bool) {
 	u := update{storage: storage{slices.Clone(old.pieces), old.room}}
 	supplemental := t.supplemental
 	for i, p := range old.pieces {
@@ -113,7 +120,7 @@ func updatePair(p redolog.Piece, after Values, assigned []int) redolog.Pair {
 
 // rewrite replaces all pieces of a row but keeps the address of its head. A row
 // of one piece that does not fit there migrates, and leaves an empty head.
-func (t *Table) rewrite(old storage, after Values) update {
+func (t updater) rewrite(old storage, after Values) update {
 	pieces := t.space.cut(after)
 	if len(pieces) == 1 && pieces[0].Size() > old.room[0] {
 		pieces[0].Flags &^= redolog.Head

@@ -1,6 +1,9 @@
 package redolog
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Command is Oracle's number for a kind of DDL statement.
 type Command uint16
@@ -8,8 +11,14 @@ type Command uint16
 // The commands that concern tables.
 const (
 	CreateTable   Command = 1
+	CreateIndex   Command = 9
+	DropIndex     Command = 10
 	DropTable     Command = 12
 	AlterTable    Command = 15
+	Grant         Command = 17
+	Revoke        Command = 18
+	Rename        Command = 28
+	Comment       Command = 29
 	TruncateTable Command = 85
 )
 
@@ -18,7 +27,9 @@ type DDL struct {
 	Command      Command
 	Schema, Name string
 	Object       uint32
-	Text         string
+	// User is who ran the statement, and Current the schema of its unqualified names.
+	User, Current string
+	Text          string
 }
 
 const ddlFragmentSize = 4000
@@ -37,11 +48,11 @@ func (t *Transaction) DDL(ddl DDL) {
 		s.u16(18, uint16(i+1))
 		s.u16(20, uint16(len(fragments)))
 		// Field 2 names the user in the first fragment. Later it starts the text.
-		second, text := loginUser, string(fragment)
+		second, text := cmp.Or(ddl.User, loginUser), string(fragment)
 		if i > 0 {
 			second, text = text[:len(text)/2], text[len(text)/2:]
 		}
-		for _, field := range []string{second, ddl.Schema, "", "", "", "", text + "\x00", ddl.Schema, ddl.Name, ""} {
+		for _, field := range []string{second, cmp.Or(ddl.Current, ddl.Schema), "", "", "", "", text + "\x00", ddl.Schema, ddl.Name, ""} {
 			f.addString(field)
 		}
 		f.add(12).u32(0, ddl.Object)
@@ -53,6 +64,9 @@ func (t *Transaction) DDL(ddl DDL) {
 // ensureBegun logs a begin that changes nothing, ahead of a vector that has no undo.
 func (t *Transaction) ensureBegun() {
 	if !t.begun {
+		done := t.done
+		t.done = nil
 		t.writeUndo(undoEntry{kind: undoOfNothing}, t.w.undo.reset(), 0, func() {})
+		t.done = done
 	}
 }

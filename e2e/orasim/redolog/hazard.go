@@ -36,12 +36,9 @@ func (t *Transaction) Hazard(h Hazard, table Segment, row Piece) error {
 	whole := supplement{statement: Insert, first: true, last: true}
 	switch h {
 	case DirectPathBlock:
-		t.writeTableBlock(table, &row)
+		t.DirectBlock(table, []Piece{row})
 	case UnloggedBlocks:
-		f := t.w.body.reset()
-		f.add(16).u32(0, row.At.Block)
-		t.add(vector{layer: 19, code: 2, class: 1, block: row.At.Block, dataObject: table.DataObject, kind: typeNewBlock}, f)
-		t.emit()
+		t.UnloggedBlock(table, row.At.Block)
 	case EncryptedVector:
 		t.writeEncrypted(table, &insert.Redo)
 	case MultiRowUpdate, UnknownRowOpcode:
@@ -69,26 +66,6 @@ func (t *Transaction) Hazard(h Hazard, table Segment, row Piece) error {
 		return fmt.Errorf("no hazard is named %q", h)
 	}
 	return nil
-}
-
-func (t *Transaction) writeTableBlock(table Segment, row *Piece) {
-	const lockSlots, size = 2, 8168
-	const data = 24 + 24*lockSlots
-	f := t.w.body.reset()
-	s := f.add(size)
-	s.zero(0, data+20)
-	s.u8(0, 1)
-	s.u32(4, table.DataObject)
-	s.scn(8, t.w.now.scn)
-	s.u16(16, lockSlots)
-	s.u8(data+1, 1)
-	s.u16(data+2, 1)
-	s.u16(data+16, 1)
-	s.u16(data+18, uint16(size-row.Size()-data))
-	putRow(s, size-row.Size(), row)
-	f.addString("\x06")
-	t.add(vector{layer: 19, code: 1, class: 1, block: row.At.Block, dataObject: table.DataObject, kind: typeNewBlock}, f)
-	t.emit()
 }
 
 // writeEncrypted writes an insert of which only headers and field lengths can be read.

@@ -1,7 +1,6 @@
 package redolog
 
 import (
-	"os"
 	"time"
 )
 
@@ -24,12 +23,10 @@ type thread struct {
 	number    int
 	freeSlots []freeSlot
 
-	sequence   uint32
-	low        SCN
-	lowTime    time.Time
-	file       *os.File
-	written    int // blocks after the two headers
-	largestLWN int
+	closed bool
+
+	log     Log
+	wroteAt time.Time
 
 	pending []pendingRecord
 	bodies  []byte
@@ -45,7 +42,53 @@ type pendingRecord struct {
 	uid      uint32
 	from, to int // in bodies
 	part     int
+	txn      *Transaction
+	watcher  Watcher
+	block    uint32
+	offset   uint16
 }
+
+func (r *pendingRecord) isPrivate() bool { return r.txn != nil && r.txn.private > 0 }
+
+func (t *thread) begin(sequence uint32, low SCN) {
+	w := t.w
+	incarnation := w.incarnations[len(w.incarnations)-1]
+	t.log = Log{
+		LogID: LogID{incarnation.ID, t.number, sequence}, Incarnation: incarnation, enabled: t.log.enabled,
+		Low: low, Last: low, LowTime: w.clock, Size: 2 * int64(w.config.BlockSize),
+	}
+	t.save(w.store.Begin)
+}
+
+// end finishes the current log, so that the following one can start at next.
+func (t *thread) end(next SCN) {
+	for _, r := range t.pending {
+		if r.txn != nil {
+			r.txn.private = 0
+		}
+	}
+	if len(t.pending) == 0 && t.nextBlock() == 2 {
+		// Even an idle instance writes now and then.
+		t.pending = append(t.pending, pendingRecord{stamp: stamp{next - 1, 1}})
+	}
+	t.flush()
+	t.log.Next, t.log.NextTime = next, t.w.clock
+	t.save(t.w.store.End)
+}
+
+func (t *thread) archive(next SCN) {
+	t.end(next)
+	t.begin(t.log.Sequence+1, next)
+}
+
+func (t *thread) save(step func(Log) error) {
+	if t.w.err == nil {
+		t.w.fail(step(t.log))
+	}
+}
+
+// nextBlock returns the number of the first block not yet written.
+func (t *thread) nextBlock() int { return int(t.log.Size) / t.w.config.BlockSize }
 
 // hasRoom reports whether the log is sure to hold one more record.
 func (t *thread) hasRoom(size int) bool {
@@ -53,23 +96,47 @@ func (t *thread) hasRoom(size int) bool {
 	records := len(t.bodies) + size + (len(t.pending)+1)*recordHeaderSize + maxParts*(lwnHeaderSize+maxEmptyBody)
 	// A block loses its header, and an end too short to start a record in.
 	blocks := records/(blockSize-blockHeaderSize-recordHeaderSize) + maxParts + 1
-	return int64(2+t.written+blocks)*int64(blockSize) <= t.w.config.LogSize
+	return int64(t.nextBlock()+blocks)*int64(blockSize) <= t.w.config.LogSize
 }
 
-func (t *thread) add(at stamp, uid uint32, body []byte) {
+func (t *thread) add(r pendingRecord, body []byte) {
 	if len(t.pending) == 0 {
 		t.flushAt = 1 << (10 + t.w.random.IntN(8))
 	}
-	from := len(t.bodies)
+	r.from, r.to = len(t.bodies), len(t.bodies)+len(body)
 	t.bodies = append(t.bodies, body...)
-	t.pending = append(t.pending, pendingRecord{stamp: at, uid: uid, from: from, to: len(t.bodies)})
+	t.pending = append(t.pending, r)
 	if len(t.bodies) >= t.flushAt {
 		t.flush()
 	}
 }
 
-// flush writes the pending records, of which there is at least one, as an LWN.
+// flush writes the pending records that are not private.
 func (t *thread) flush() {
+	var private []pendingRecord
+	public := t.pending[:0]
+	for _, r := range t.pending {
+		if r.isPrivate() {
+			private = append(private, r)
+		} else {
+			public = append(public, r)
+		}
+	}
+	if t.pending = public; len(public) > 0 {
+		t.writeLWN()
+		t.tell(public)
+	}
+	bodies := t.bodies
+	t.pending, t.bodies = t.pending[:0], bodies[:0]
+	for _, r := range private {
+		t.bodies = append(t.bodies, bodies[r.from:r.to]...)
+		r.from, r.to = len(t.bodies)-(r.to-r.from), len(t.bodies)
+		t.pending = append(t.pending, r)
+	}
+}
+
+// writeLWN writes the pending records, of which there is at least one.
+func (t *thread) writeLWN() {
 	w, blockSize := t.w, t.w.config.BlockSize
 	parts := t.deal()
 	t.blocks = t.blocks[:0]
@@ -78,6 +145,7 @@ func (t *thread) flush() {
 		t.layOutPart(part)
 		starts = append(starts, len(t.blocks))
 	}
+	first, last := max(t.pending[0].scn, t.log.Last), max(t.pending[len(t.pending)-1].scn, t.log.Last)
 	total := len(t.blocks) / blockSize
 	for part := range parts {
 		s := w.enc.span(t.blocks[starts[part]+blockHeaderSize:])
@@ -86,14 +154,16 @@ func (t *thread) flush() {
 		s.u32(28, uint32((starts[part+1]-starts[part])/blockSize))
 		s.u32(32, uint32(total))
 		s.u8(36, 0x0a)
-		s.scn(40, t.pending[0].scn)
-		s.scn(56, t.pending[len(t.pending)-1].scn+1)
+		s.scn(40, first)
+		s.scn(56, last+1)
 		s.time(64, w.clock)
 	}
-	t.writeBlocks(2+t.written, t.blocks)
-	t.written += total
-	t.largestLWN = max(t.largestLWN, total)
-	t.pending, t.bodies = t.pending[:0], t.bodies[:0]
+	for at := 0; at < len(t.blocks); at += blockSize {
+		setChecksum(t.blocks[at:at+blockSize], 14)
+	}
+	t.log.Size += int64(len(t.blocks))
+	t.log.Last, t.log.largestLWN, t.wroteAt = last, max(t.log.largestLWN, total), w.clock
+	t.save(func(log Log) error { return w.store.Append(log, t.blocks) })
 }
 
 // deal spreads the pending records over the parts of an LWN, as the strands of
@@ -116,12 +186,12 @@ func (t *thread) deal() int {
 
 func (t *thread) layOutPart(part int) {
 	start := len(t.blocks)
-	empty := pendingRecord{stamp: stamp{t.pending[0].scn, 1}}
+	empty := &pendingRecord{stamp: stamp{t.pending[0].scn, 1}}
 	if t.w.oneIn(2) {
 		t.layOut(empty, true)
 	}
-	for _, r := range t.pending {
-		if r.part == part {
+	for i := range t.pending {
+		if r := &t.pending[i]; r.part == part {
 			t.layOut(r, len(t.blocks) == start)
 		}
 	}
@@ -132,7 +202,7 @@ func (t *thread) layOutPart(part int) {
 }
 
 // layOut appends a record to the blocks. One with no vectors may get a body of noise.
-func (t *thread) layOut(r pendingRecord, opensLWN bool) {
+func (t *thread) layOut(r *pendingRecord, opensLWN bool) {
 	body := t.bodies[r.from:r.to]
 	size, flags := recordHeaderSize, byte(0)
 	if opensLWN {
@@ -159,8 +229,9 @@ func (t *thread) layOut(r pendingRecord, opensLWN bool) {
 		t.endBlock()
 		t.startBlock()
 	}
+	offset := t.w.config.BlockSize - t.left()
+	r.block, r.offset = uint32(t.nextBlock()+len(t.blocks)/t.w.config.BlockSize), uint16(offset)
 	if !t.blockHasStart {
-		offset := t.w.config.BlockSize - t.left()
 		t.w.enc.span(t.blocks[len(t.blocks)-offset:]).u16(12, 0x8000|uint16(offset))
 		t.blockHasStart = true
 	}
@@ -182,8 +253,8 @@ func (t *thread) pour(b []byte) {
 }
 
 func (t *thread) startBlock() {
-	number := 2 + t.written + len(t.blocks)/t.w.config.BlockSize
-	t.blockHeader(t.w.enc.grow(&t.blocks, blockHeaderSize), number)
+	number := t.nextBlock() + len(t.blocks)/t.w.config.BlockSize
+	t.w.config.blockHeader(t.w.enc.grow(&t.blocks, blockHeaderSize), t.log.Sequence, number)
 	t.blockHasStart = false
 }
 

@@ -17,13 +17,17 @@ const (
 	slotsPerSegment = 34
 	undoFile        = 4 << 22
 	// noObject stands for the data object id in the header of a vector that changes undo.
-	noObject  = 0xffffffff
-	loginUser = "APP"
+	noObject       = 0xffffffff
+	loginUser      = "APP"
+	privateRecords = 64
 )
 
 // Transaction writes the redo of one transaction, in one thread. Nothing is in
 // the log until its first change. It must not be used after it has ended.
 type Transaction struct {
+	// OnBegin, if set, is told of the transaction's first record.
+	OnBegin Watcher
+
 	w      *Writer
 	thread *thread
 	xid    XID
@@ -32,6 +36,9 @@ type Transaction struct {
 	stack  []undoEntry
 	// lastBlock is the data block changed last, which already names the transaction.
 	lastBlock uint32
+	// private is how many more records the transaction can hold back.
+	private      int
+	done, undone Watcher
 }
 
 // freeSlot is the id that a slot had last, and memory for the next holder's undo.
@@ -52,11 +59,18 @@ func (w *Writer) Begin(thread int) *Transaction {
 	free := th.freeSlots[0]
 	th.freeSlots = th.freeSlots[1:]
 	free.xid.Sequence++
-	return &Transaction{w: w, thread: th, xid: free.xid, stack: free.stack}
+	t := &Transaction{w: w, thread: th, xid: free.xid, stack: free.stack}
+	if w.LateRedo {
+		t.private = privateRecords
+	}
+	return t
 }
 
 // XID returns the transaction's id.
 func (t *Transaction) XID() XID { return t.xid }
+
+// Begun reports whether the transaction has logged anything.
+func (t *Transaction) Begun() bool { return t.begun }
 
 // Commit ends the transaction, and returns the SCN and time of its commit.
 func (t *Transaction) Commit() (SCN, time.Time) { return t.end(false) }
@@ -71,6 +85,7 @@ func (t *Transaction) end(rolledBack bool) (SCN, time.Time) {
 	w := t.w
 	t.thread.freeSlots = append(t.thread.freeSlots, freeSlot{t.xid, t.stack[:0]})
 	clear(t.stack)
+	t.private = 0
 	if !t.begun {
 		return w.now.scn, w.clock
 	}
@@ -94,13 +109,13 @@ func (t *Transaction) end(rolledBack bool) (SCN, time.Time) {
 	f.add(6)
 	f.add(8).scn(0, w.config.StartSCN)
 	t.add(vector{layer: 24, code: 4, kind: typeMarker}, f)
-	return w.emit(t.thread, true), now
+	return w.emit(t, true), now
 }
 
 func (t *Transaction) add(v vector, f *fields) { t.w.record.add(v, t.w.now.scn, f) }
 
 // emit writes the record under construction as one of this transaction.
-func (t *Transaction) emit() { t.w.emit(t.thread, false) }
+func (t *Transaction) emit() { t.w.emit(t, false) }
 
 func (t *Transaction) undoHeaderVector(code byte) vector {
 	return vector{layer: 5, code: code, class: 15 + 2*t.xid.Segment, block: undoFile | uint32(t.xid.Segment), dataObject: noObject}

@@ -47,6 +47,7 @@ type undoEntry struct {
 	at, before undoCursor
 	// reverse adds the vector that takes the change back, if any does.
 	reverse func()
+	undone  Watcher
 }
 
 // Mark is a point in a transaction that it can be rolled back to.
@@ -63,6 +64,7 @@ func (t *Transaction) RollbackTo(m Mark) {
 	for _, e := range slices.Backward(t.stack[m:]) {
 		e.reverse()
 		t.addApplied(e)
+		t.done = e.undone
 		t.emit()
 		t.cursor = e.before
 	}
@@ -96,7 +98,7 @@ func (t *Transaction) describeUndo(s span, e undoEntry, flags uint16) {
 // write logs one change: the undo that the writer's undo fields hold, and the
 // vector that addRedo adds after it.
 func (t *Transaction) write(e undoEntry, addRedo func()) {
-	e.before = t.cursor
+	e.before, e.undone, t.undone = t.cursor, t.undone, nil
 	undo, flags := &t.w.undo, uint16(0)
 	if size := len(undo.data); size >= minCutUndo && size+undoOverhead > t.cursor.room && t.cursor.room >= minUndoPart || size+undoOverhead > undoBlockRoom {
 		parts := cutUndo(undo, t.cursor.room-undoOverhead)
@@ -148,6 +150,13 @@ func (t *Transaction) writeUndo(e undoEntry, undo *fields, flags uint16, addRedo
 	if !t.begun {
 		t.addLogin()
 		t.begun = true
+		if done := t.done; t.OnBegin != nil {
+			t.done = func(p Place) {
+				if t.OnBegin(p); done != nil {
+					done(p)
+				}
+			}
+		}
 	}
 	t.emit()
 }

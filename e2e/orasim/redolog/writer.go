@@ -1,4 +1,4 @@
-// Package redolog writes archived redo logs in Oracle's binary format.
+// Package redolog writes redo logs in Oracle's binary format.
 //
 // Sorting the records of all threads by SCN, sub-SCN, thread and place in the
 // file gives the order in which they were asked for. File order alone does not.
@@ -50,10 +50,16 @@ type Config struct {
 	// Plain leaves out what is legal but trips a careless reader: noise, records
 	// with no vectors, log writes out of order, shared SCNs and omitted NULLs.
 	Plain bool
+	// Store, if set, takes the logs in place of Dir, and the clock is the wall's.
+	Store Store
 }
 
+// MaxThreads is the most instances that a database can have.
+const MaxThreads = 4
+
 const (
-	minLogSize = 128 << 10
+	firstResetlogs = 1_220_000_000
+	minLogSize     = 128 << 10
 	// maxStartSCN leaves room below 2^47, past which a record's SCN has no known form.
 	maxStartSCN = 1 << 46
 )
@@ -64,7 +70,8 @@ var compatible = map[string]uint32{"12.2": 0x0c200000, "19": 0x13000000, "21": 0
 // records written, which keeps the files reproducible.
 var epoch = time.Date(2026, time.January, 5, 9, 0, 0, 0, time.UTC)
 
-func (c Config) withDefaults() Config {
+// WithDefaults returns c with its defaults filled in.
+func (c Config) WithDefaults() Config {
 	c.BlockSize = cmp.Or(c.BlockSize, 512)
 	c.Version = cmp.Or(c.Version, "19")
 	c.LogSize = cmp.Or(c.LogSize, 64<<20)
@@ -76,7 +83,7 @@ func (c Config) withDefaults() Config {
 
 // Validate reports every setting that is out of range.
 func (c Config) Validate() error {
-	c = c.withDefaults()
+	c = c.WithDefaults()
 	var problems []error
 	require := func(ok bool, problem string) {
 		if !ok {
@@ -86,21 +93,11 @@ func (c Config) Validate() error {
 	require(slices.Contains([]int{512, 1024, 4096}, c.BlockSize), "the block size must be 512, 1024 or 4096")
 	require(compatible[c.Version] != 0, "the Oracle version must be 12.2, 19, 21 or 23")
 	require(c.LogSize >= minLogSize, fmt.Sprintf("the log size must be at least %d bytes", minLogSize))
-	require(c.Threads >= 1 && c.Threads <= 4, "there must be 1 to 4 threads")
+	require(c.Threads >= 1 && c.Threads <= MaxThreads, "there must be 1 to 4 threads")
 	require(c.Container == 0 || c.Container >= 3, "the container must be 0, or 3 and up")
 	require(c.Container != 0 || !c.TwinContainer, "a twin container needs a container other than 0")
 	require(c.StartSCN <= maxStartSCN, "the starting SCN must be at most 2^46")
 	return errors.Join(problems...)
-}
-
-// Log is a finished archived log. It holds the SCNs from Low up to but not
-// including Next.
-type Log struct {
-	Path      string
-	Thread    int
-	Sequence  uint32
-	Low, Next SCN
-	Size      int64
 }
 
 // stamp is a record's place in logical time.
@@ -112,12 +109,19 @@ type stamp struct {
 // Writer writes the redo of one database. It is not safe for concurrent use.
 // After a failed write it writes nothing more, and Err and Close report why.
 type Writer struct {
-	config  Config
-	random  *rand.Rand
-	enc     *encoder
-	threads []*thread
-	logs    []Log
-	err     error
+	// LateRedo keeps a transaction's first records private until it ends, grows or
+	// meets a log switch. They then land after newer records, with their old SCNs.
+	LateRedo bool
+
+	config       Config
+	store        Store
+	folder       folder
+	incarnations []Incarnation
+	muted        bool
+	random       *rand.Rand
+	enc          *encoder
+	threads      []*thread
+	err          error
 
 	now          stamp
 	clock        time.Time
@@ -135,45 +139,58 @@ func New(config Config) (*Writer, error) {
 	if err := config.Validate(); err != nil {
 		return nil, err
 	}
-	config = config.withDefaults()
-	if err := os.MkdirAll(config.Dir, 0o755); err != nil {
-		return nil, err
-	}
+	config = config.WithDefaults()
 	w := &Writer{
 		config: config,
+		store:  config.Store,
+		folder: folder{config: config},
 		random: rand.New(rand.NewPCG(config.Seed, 1)),
 		now:    stamp{scn: config.StartSCN},
 		clock:  epoch,
 	}
+	if w.store == nil {
+		w.store = &w.folder
+		w.fail(os.MkdirAll(config.Dir, 0o755))
+	}
+	w.readWallClock()
+	w.incarnations = []Incarnation{{ID: firstResetlogs, SCN: 1, Time: w.clock}}
 	w.enc = newEncoder(config, w.random)
 	w.record.enc, w.undo.enc, w.body.enc = w.enc, w.enc, w.enc
-	for n := 1; n <= config.Threads; n++ {
-		w.threads = append(w.threads, &thread{w: w, number: n, sequence: 1, low: config.StartSCN, lowTime: epoch})
+	for range config.Threads {
+		w.addThread(1)
 	}
-	return w, nil
+	return w, w.err
+}
+
+func (w *Writer) addThread(enabled SCN) {
+	t := &thread{w: w, number: len(w.threads) + 1, log: Log{enabled: enabled}}
+	w.threads = append(w.threads, t)
+	t.begin(1, w.now.scn)
 }
 
 // Config returns the settings in force, with defaults filled in.
 func (w *Writer) Config() Config { return w.config }
 
 // Logs returns the logs finished so far, in the order in which they ended.
-func (w *Writer) Logs() []Log { return w.logs }
+func (w *Writer) Logs() []Log { return w.folder.logs }
 
 // Err returns the first error met in writing.
 func (w *Writer) Err() error { return w.err }
 
-// Switch ends the current log of every thread at one SCN.
+// Switch ends the current log of every open thread at one SCN.
 func (w *Writer) Switch() error {
 	next := w.advance()
 	for _, t := range w.threads {
-		t.archive(next)
+		if !t.closed {
+			t.archive(next)
+		}
 	}
 	return w.err
 }
 
 // Close archives whatever has been written since the last Switch.
 func (w *Writer) Close() error {
-	if w.lastThread == nil && len(w.logs) > 0 {
+	if w.lastThread == nil && len(w.Logs()) > 0 {
 		return w.err
 	}
 	return w.Switch()
@@ -183,7 +200,14 @@ func (w *Writer) Close() error {
 func (w *Writer) advance() SCN {
 	w.now = stamp{scn: w.now.scn + 1}
 	w.lastThread = nil
+	w.readWallClock()
 	return w.now.scn
+}
+
+func (w *Writer) readWallClock() {
+	if w.config.Store != nil {
+		w.clock = time.Now().UTC()
+	}
 }
 
 // oneIn decides whether to set a trap.
@@ -193,6 +217,7 @@ func (w *Writer) oneIn(n int) bool { return !w.config.Plain && w.random.IntN(n) 
 // between them, since one that depends on another always comes later.
 func (w *Writer) tick(t *thread, isCommit bool) stamp {
 	w.clock = w.clock.Add(100 * time.Microsecond)
+	w.readWallClock()
 	switch {
 	case w.lastThread == nil:
 		w.now.sub = 1
@@ -205,24 +230,34 @@ func (w *Writer) tick(t *thread, isCommit bool) stamp {
 	return w.now
 }
 
-// emit hands the record under construction to a thread, and returns its SCN.
-func (w *Writer) emit(t *thread, isCommit bool) SCN {
-	w.emitIn(w.config.Container, t, isCommit)
+// emit hands the record under construction to its transaction's thread, and returns its SCN.
+func (w *Writer) emit(txn *Transaction, isCommit bool) SCN {
+	defer w.record.reset()
+	if w.muted {
+		return w.now.scn
+	}
+	w.emitIn(w.config.Container, txn.thread, isCommit, txn)
 	scn := w.now.scn
 	if w.config.TwinContainer {
-		w.emitIn(w.config.Container+1, t, isCommit)
+		w.emitIn(w.config.Container+1, txn.thread, isCommit, txn)
 	}
-	w.record.reset()
 	return scn
 }
 
-func (w *Writer) emitIn(container uint16, t *thread, isCommit bool) {
+// ContainerUID returns the number by which records name a container.
+func ContainerUID(container uint16) uint32 { return uint32(container) * 0x1b8752c7 }
+
+func (w *Writer) emitIn(container uint16, t *thread, isCommit bool, txn *Transaction) {
 	if !t.hasRoom(len(w.record.body)) {
 		t.archive(w.advance())
 	}
-	uid := uint32(container) * 0x1b8752c7
-	w.record.setContainer(container, uid)
-	t.add(w.tick(t, isCommit), uid, w.record.body)
+	r := pendingRecord{stamp: w.tick(t, isCommit), uid: ContainerUID(container), txn: txn}
+	w.record.setContainer(container, r.uid)
+	if txn != nil {
+		r.watcher, txn.done = txn.done, nil
+		txn.private--
+	}
+	t.add(r, w.record.body)
 }
 
 func (w *Writer) fail(err error) {

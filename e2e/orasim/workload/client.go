@@ -24,6 +24,7 @@ type client struct {
 // interleave runs n clients in random turns. Each repeats transaction until the
 // run has reached its goal.
 func (r *run) interleave(n int, transaction func(*client)) {
+	r.ready()
 	var turns []func() (struct{}, bool)
 	for range n {
 		c := &client{run: r, session: r.db.Connect()}
@@ -37,6 +38,7 @@ func (r *run) interleave(n int, transaction func(*client)) {
 		turns = append(turns, turn)
 	}
 	for len(turns) > 0 {
+		r.pace()
 		i := r.random.IntN(len(turns))
 		if _, running := turns[i](); !running {
 			turns = slices.Delete(turns, i, i+1)
@@ -58,6 +60,8 @@ func (c *client) do(statement func() error) {
 			return
 		case errors.Is(err, engine.ErrLocked):
 			c.failed = waits == maxWaits
+		case errors.Is(err, engine.ErrKilled):
+			c.failed = true
 		default:
 			c.fail(err)
 			c.failed = true
@@ -103,6 +107,10 @@ func (c *client) finish(rollbackOdds int) bool {
 		c.failed = false
 		return false
 	}
-	c.fail(c.session.Commit())
+	err := c.session.Commit()
+	if errors.Is(err, engine.ErrKilled) {
+		return false
+	}
+	c.fail(err)
 	return true
 }

@@ -45,8 +45,8 @@ func recordLine(commit engine.Commit, c engine.Change) record.Line {
 		XID:       commit.XID.String(),
 		CommitSCN: uint64(commit.SCN),
 		Op:        opNames[c.Statement],
-		Object:    c.Table.Segment.Object,
-		RowID:     datum.RowID(c.Table.Segment.DataObject, c.Head.Block, c.Head.Slot).Text,
+		Object:    c.Segment.Object,
+		RowID:     datum.RowID(c.Segment.DataObject, c.Head.Block, c.Head.Slot).Text,
 		Before:    image(c.Before),
 		After:     image(c.After),
 	}
@@ -59,14 +59,17 @@ func WriteState(db *engine.Database, dir string) error {
 		return err
 	}
 	for _, t := range db.Tables() {
+		if t.Dropped {
+			continue
+		}
 		err := writeFile(filepath.Join(dir, t.String()+".csv"), func(out *output) error {
 			var header engine.Values
 			for _, column := range t.Columns {
 				header = append(header, datum.Varchar(column.Name))
 			}
-			out.write(appendCSV(out.AvailableBuffer(), header))
+			out.write(appendCSV(out.AvailableBuffer(), t.Columns, header))
 			for values := range t.Committed() {
-				out.write(appendCSV(out.AvailableBuffer(), values))
+				out.write(appendCSV(out.AvailableBuffer(), t.Columns, values))
 			}
 			return nil
 		})
@@ -77,11 +80,13 @@ func WriteState(db *engine.Database, dir string) error {
 	return nil
 }
 
-func appendCSV(b []byte, values engine.Values) []byte {
+func appendCSV(b []byte, columns []engine.Column, values engine.Values) []byte {
+	separator := ""
 	for i, v := range values {
-		if i > 0 {
-			b = append(b, ',')
+		if columns[i].Guard || columns[i].Unused {
+			continue
 		}
+		b, separator = append(b, separator...), ","
 		// Unquoted, a lone \. would end the data.
 		if strings.ContainsAny(v.Text, "\",\r\n") || v.Text == `\.` {
 			b = append(b, `"`+strings.ReplaceAll(v.Text, `"`, `""`)+`"`...)
@@ -147,7 +152,7 @@ func WriteDictionary(db *engine.Database, path string) error {
 			table.ForeignKeys = append(table.ForeignKeys, dictionaryForeignKey{fk.Columns, parent})
 		}
 		for _, column := range t.Columns {
-			table.Columns = append(table.Columns, dictionaryColumn(column))
+			table.Columns = append(table.Columns, dictionaryColumn{column.Name, column.Type, column.NotNull})
 		}
 		d.Tables = append(d.Tables, table)
 	}

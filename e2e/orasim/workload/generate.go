@@ -13,6 +13,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
 
 	"redoline/e2e/orasim/engine"
 	"redoline/e2e/orasim/redolog"
@@ -22,6 +23,8 @@ import (
 const (
 	// Orders is order entry by many sessions at once, with foreign keys and a table with no key.
 	Orders = "orders"
+	// Bank is transfers between accounts, whose balances add up to BankTotal at every commit.
+	Bank = "bank"
 	// Shapes has every way of storing and logging a row, and every type.
 	Shapes = "shapes"
 	// Bulk is one transaction that inserts all its rows into one table.
@@ -73,11 +76,22 @@ type run struct {
 	random  *rand.Rand
 	goal    int
 	summary Summary
+	// counted says that the summary is final.
+	counted bool
+	// pace is called between turns, and ready once the tables have their first rows.
+	pace, ready func()
 	// err is the first failure. It ends the run.
 	err error
 }
 
-var workloads = map[string]func(*run){Orders: runOrders, Shapes: runShapes, Bulk: runBulk}
+var workloads = map[string]func(*run){Orders: runOrders, Shapes: runShapes, Bulk: runBulk, Bank: runBank}
+
+func newRun(db *engine.Database, seed uint64, goal int) *run {
+	return &run{
+		db: db, random: rand.New(rand.NewPCG(seed, 3)), goal: goal,
+		summary: Summary{ChangesBySchema: map[string]int{}}, pace: func() {}, ready: func() {},
+	}
+}
 
 // Validate reports every option that is out of range.
 func (o Options) Validate() error {
@@ -86,7 +100,7 @@ func (o Options) Validate() error {
 		problems = append(problems, errors.New("a folder to write in is needed"))
 	}
 	if workloads[cmp.Or(o.Workload, Orders)] == nil {
-		problems = append(problems, fmt.Errorf("the workload must be %s, %s or %s", Orders, Shapes, Bulk))
+		problems = append(problems, fmt.Errorf("the workload must be %s, %s, %s or %s", Orders, Bank, Shapes, Bulk))
 	}
 	if o.Changes < 0 {
 		problems = append(problems, errors.New("the number of changes must not be negative"))
@@ -107,8 +121,7 @@ func Generate(o Options) (Summary, error) {
 	if err != nil {
 		return Summary{}, err
 	}
-	r := &run{db: db, random: rand.New(rand.NewPCG(o.Seed, 3)), goal: cmp.Or(o.Changes, DefaultChanges)}
-	r.summary.ChangesBySchema = map[string]int{}
+	r := newRun(db, o.Seed, cmp.Or(o.Changes, DefaultChanges))
 	work := workloads[cmp.Or(o.Workload, Orders)]
 	if o.Record {
 		err = writeFile(filepath.Join(o.Dir, RecordFile), func(out *output) error { return r.execute(work, out) })
@@ -127,18 +140,34 @@ func Generate(o Options) (Summary, error) {
 
 // execute runs a workload to its end, and writes the record if there is one.
 func (r *run) execute(work func(*run), record *output) error {
-	r.db.OnCommit = func(commit engine.Commit) error {
-		r.summary.Transactions++
-		for change := range commit.Changes {
-			r.summary.count(change)
-			if record != nil {
+	if record != nil {
+		r.db.OnCommit = func(commit engine.Commit) error {
+			for change := range commit.Changes {
 				record.write(recordLine(commit, change).Append(record.AvailableBuffer()))
 			}
+			return nil
 		}
-		return nil
 	}
+	r.countCommits()
 	work(r)
 	return errors.Join(r.err, r.db.Close())
+}
+
+// countCommits keeps the summary, besides whatever else the database does at a commit.
+func (r *run) countCommits() {
+	others := r.db.OnCommit
+	r.db.OnCommit = func(commit engine.Commit) error {
+		if !r.counted {
+			r.summary.Transactions++
+			for change := range commit.Changes {
+				r.summary.count(change)
+			}
+		}
+		if others == nil {
+			return nil
+		}
+		return others(commit)
+	}
 }
 
 func (s *Summary) count(c engine.Change) {
@@ -160,11 +189,22 @@ func (r *run) done() bool { return r.err != nil || r.summary.Changes >= r.goal }
 
 func (r *run) oneIn(n int) bool { return r.random.IntN(n) == 0 }
 
-// create makes a table. The definitions are constants, so an error is a bug.
+// seed commits a table's first rows.
+func (r *run) seed(t *engine.Table, list []engine.Values) []*engine.Row {
+	session := r.db.Connect()
+	rows, err := session.InsertArray(t, list)
+	r.fail(err)
+	r.fail(session.Commit())
+	return rows
+}
+
+// create makes a table. It fails only in a server that has one of that name, and
+// then ends the goroutine that Prepare started.
 func (r *run) create(def engine.Definition) *engine.Table {
 	t, err := r.db.CreateTable(def)
 	if err != nil {
-		panic(err)
+		r.fail(err)
+		runtime.Goexit()
 	}
 	return t
 }

@@ -112,11 +112,7 @@ func (s *shop) stockUp(r *run) {
 			datum.Int(int64(i + 1)), datum.Varchar(fmt.Sprintf("Article %d", i+1)), datum.Scaled(price(i), 2), datum.Int(1000), {},
 		}
 	}
-	session := r.db.Connect()
-	items, err := session.InsertArray(s.stock, list)
-	s.items = items
-	r.fail(err)
-	r.fail(session.Commit())
+	s.items = r.seed(s.stock, list)
 }
 
 var customers = []string{"Ada Okafor", "Björn Lindqvist", "陈 伟", "Dolores O'Hara", "Émile Roux", `Farid "Fred" Aziz`, "Grant, Hill & Co"}

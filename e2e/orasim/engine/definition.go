@@ -1,0 +1,221 @@
+package engine
+
+import (
+	"slices"
+	"time"
+
+	"redoline/e2e/orasim/datum"
+	"redoline/e2e/orasim/redolog"
+)
+
+// Column is a column's definition. Type is spelled as in DDL. The engine does
+// not check values against it, and evaluates no expression.
+type Column struct {
+	Name    string
+	Type    string
+	NotNull bool
+	// Default is an expression: the default, or the value of a virtual column.
+	Default       string
+	DefaultOnNull bool
+	// Identity is "ALWAYS" or "BY DEFAULT" in an identity column.
+	Identity string
+	// Number orders stored and virtual columns as they were added. Place, if set, overrides it for users.
+	Number, Place int
+	// Guard marks the hidden bit map that tells a stored NULL from a Fill.
+	Invisible, Unused, Guard bool
+	// Fill is the value in rows older than the column. If GuardBit, counted from 1,
+	// is set in a row, its NULL is a NULL.
+	Fill     datum.Value
+	GuardBit int
+}
+
+// Kind is a kind of constraint.
+type Kind string
+
+// The kinds of constraint, as the dictionary spells them. It does not list a UniqueIndex as one.
+const (
+	PrimaryKey  Kind = "P"
+	Unique      Kind = "U"
+	UniqueIndex Kind = "I"
+	References  Kind = "R"
+	Check       Kind = "C"
+)
+
+// Action is what deleting a parent does to its children.
+type Action string
+
+// The actions.
+const (
+	NoAction Action = ""
+	Cascade  Action = "CASCADE"
+	SetNull  Action = "SET NULL"
+)
+
+// Constraint is a rule on a table's rows. The engine enforces all kinds but Check.
+type Constraint struct {
+	Name    string
+	Kind    Kind
+	Columns []string
+	// Parent and ParentKey name the key that a new foreign key refers to.
+	Parent    *Table
+	ParentKey string
+	OnDelete  Action
+	Condition string
+	// Generated says that the user gave no name.
+	Generated, Disabled, NotValidated, Deferrable, Deferred bool
+
+	index *index
+}
+
+// IsKey reports whether the constraint forbids duplicates.
+func (c Constraint) IsKey() bool { return c.Kind != References && c.Kind != Check }
+
+// Key returns the present name of the key that a foreign key refers to.
+func (c Constraint) Key() string { return c.index.parent.Name }
+
+// Index is an index that enforces nothing.
+type Index struct {
+	Name    string
+	Columns []string
+}
+
+// Logging says which unchanged columns an update logs.
+type Logging struct{ Minimal, PrimaryKey, Unique, ForeignKey, All bool }
+
+// LogGroup is a named group of columns that are logged together.
+type LogGroup struct {
+	Name    string
+	Columns []string
+	Always  bool
+}
+
+// Partitioning describes how rows are spread. The engine leaves that to its caller.
+type Partitioning struct {
+	// Method is "RANGE", "LIST", "HASH", or empty.
+	Method  string
+	Columns []string
+	// Interval is an expression.
+	Interval string
+}
+
+// Partition is a part of a table. A table that is not partitioned has one, with no name.
+type Partition struct {
+	Name   string
+	Object uint32
+	// HighValue is the text of Bounds, which holds stored values.
+	HighValue string
+	Bounds    []string
+	Automatic bool
+	Heap      *Heap
+}
+
+// ForeignKey makes Columns refer to the primary key of Parent.
+type ForeignKey struct {
+	Columns []string
+	Parent  *Table
+}
+
+// Definition describes a table at one time. Once installed it never changes.
+type Definition struct {
+	Schema, Name string
+	// Columns are in stored order.
+	Columns, Virtual []Column
+	Constraints      []Constraint
+	Indexes          []Index
+	Logging          Logging
+	LogGroups        []LogGroup
+	Partitioning     Partitioning
+	Partitions       []Partition
+	// BlockSize is the size of the table's data blocks, 8192 by default.
+	// Rows that outgrow a block are chained.
+	BlockSize                       int
+	RowMovement, NoLogging, Dropped bool
+
+	// Key, ForeignKeys and LogAllColumns are shorthand, for CreateTable only.
+	Key           []string
+	ForeignKeys   []ForeignKey
+	LogAllColumns bool
+
+	// Segment has no data object id in a partitioned table.
+	Segment redolog.Segment
+	// Version counts changes to the stored columns.
+	Version int
+	// SCN and Time tell when the definition took effect, and Reshaped when one last
+	// did that keeps older rows from being read.
+	SCN, Reshaped redolog.SCN
+	Created, Time time.Time
+
+	hasFill bool
+}
+
+func (d *Definition) String() string { return d.Schema + "." + d.Name }
+
+// Clone returns a copy to alter. The lists of names within its elements stay shared.
+func (d *Definition) Clone() *Definition {
+	c := *d
+	c.Columns, c.Virtual, c.Constraints = slices.Clone(d.Columns), slices.Clone(d.Virtual), slices.Clone(d.Constraints)
+	c.Indexes, c.LogGroups, c.Partitions = slices.Clone(d.Indexes), slices.Clone(d.LogGroups), slices.Clone(d.Partitions)
+	return &c
+}
+
+// Position returns the index of a stored column, or -1.
+func (d *Definition) Position(name string) int {
+	return slices.IndexFunc(d.Columns, func(c Column) bool { return c.Name == name })
+}
+
+// Primary returns the primary key, or nil.
+func (d *Definition) Primary() *Constraint {
+	for i := range d.Constraints {
+		if d.Constraints[i].Kind == PrimaryKey {
+			return &d.Constraints[i]
+		}
+	}
+	return nil
+}
+
+// Required reports whether a stored column refuses NULL.
+func (d *Definition) Required(column int) bool {
+	key := d.Primary()
+	return d.Columns[column].NotNull || key != nil && !key.Disabled && slices.Contains(key.Columns, d.Columns[column].Name)
+}
+
+// Logical returns a stored row as it reads: with the columns added since it was written.
+func (d *Definition) Logical(stored Values) Values {
+	if stored == nil || len(stored) == len(d.Columns) && !d.hasFill {
+		return stored
+	}
+	values, guard := d.widen(stored), ""
+	for i, c := range d.Columns {
+		bit := c.GuardBit - 1
+		switch {
+		case c.Guard:
+			guard = values[i].Stored
+		case values[i].IsNull() && (bit < 0 || bit/8 >= len(guard) || guard[bit/8]>>(bit%8)&1 == 0):
+			values[i] = c.Fill
+		}
+	}
+	return values
+}
+
+func (d *Definition) widen(stored Values) Values {
+	values := make(Values, len(d.Columns))
+	copy(values, stored)
+	return values
+}
+
+// guard marks in a row that a column now holds its own value, and returns the
+// index of the guard column, or -1 if that is unchanged.
+func (d *Definition) guard(values Values, column int) int {
+	bit := d.Columns[column].GuardBit - 1
+	if bit < 0 {
+		return -1
+	}
+	at := slices.IndexFunc(d.Columns, func(c Column) bool { return c.Guard })
+	old := values[at].Stored
+	bits := append([]byte(old), make([]byte, max(0, bit/8+1-len(old)))...)
+	bits[bit/8] |= 1 << (bit % 8)
+	if values[at] = datum.Raw(bits); values[at].Stored == old {
+		return -1
+	}
+	return at
+}

@@ -1,0 +1,66 @@
+package engine
+
+import "redoline/e2e/orasim/redolog"
+
+// EventKind says what an Event tells.
+type EventKind byte
+
+// The kinds of event.
+const (
+	Started EventKind = iota
+	Committed
+	RolledBack
+	Changed
+	// Undone takes back the Change of an earlier event.
+	Undone
+	Defined
+	// Unsupported is a hazard.
+	Unsupported
+)
+
+// Event is the meaning of a redo record, from which LogMiner's rows are made.
+type Event struct {
+	redolog.Place
+	Change
+	XID  redolog.XID
+	Kind EventKind
+	// Row numbers the events of one record.
+	Row int
+	DDL *redolog.DDL
+}
+
+// watcher returns what publishes events of the open transaction, or nil if nobody listens.
+func (s *Session) watcher(events ...Event) redolog.Watcher {
+	if s.db.OnEvent == nil {
+		return nil
+	}
+	xid, kept := s.txn.XID(), append([]Event(nil), events...)
+	return func(p redolog.Place) {
+		for i := range kept {
+			e := &kept[i]
+			e.Place, e.XID, e.Row = p, xid, i
+			s.db.OnEvent(e)
+		}
+	}
+}
+
+// watch ties changes to the transaction's next record, and to the one that undoes it.
+func (s *Session) watch(changes ...Change) {
+	if s.db.OnEvent == nil {
+		return
+	}
+	xid := s.redo().XID()
+	publish := func(p redolog.Place, kind EventKind, row int, c Change) {
+		s.db.OnEvent(&Event{Place: p, Change: c, XID: xid, Kind: kind, Row: row})
+	}
+	kept := append([]Change(nil), changes...)
+	s.txn.Watch(func(p redolog.Place) {
+		for i, c := range kept {
+			publish(p, Changed, i, c)
+		}
+	}, func(p redolog.Place) {
+		for i := range kept {
+			publish(p, Undone, i, kept[len(kept)-1-i])
+		}
+	})
+}
