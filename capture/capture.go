@@ -77,7 +77,11 @@ type Service struct {
 	Metrics prometheus.Registerer
 
 	metrics *metrics
+	began   bool
 }
+
+// Began reports, once Run has returned, whether it got as far as reading the source.
+func (s *Service) Began() bool { return s.began }
 
 // retryPause keeps a fault that returns at once from spinning.
 const retryPause = 250 * time.Millisecond

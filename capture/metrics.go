@@ -38,7 +38,7 @@ func newMetrics(registerer prometheus.Registerer) *metrics {
 
 func (m *metrics) observe(b sorter.Batch) {
 	m.transactions.Add(float64(len(b.Transactions)))
-	m.open.Set(float64(b.Open))
+	m.open.Set(float64(b.Open.Count))
 	m.inMemory.Set(float64(b.BytesInMemory))
 	m.inSpilled.Set(float64(b.BytesOnDisk))
 }

@@ -52,7 +52,7 @@ func (p *publisher) publishAll(ctx context.Context, reader Reader, sorted *sorte
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(farewell, cancel) })()
 
 	start, definitions := reader.Start()
-	p.at, p.repeats, p.stopping = start, p.mark.Ahead, ctx.Done()
+	p.at, p.repeats, p.stopping, p.mark.Final = start, p.mark.Ahead, ctx.Done(), false
 	p.reported = report{time.Now(), p.mark.Published, start.Position}
 	if err := p.tables.open(ctx, p.ledger, definitions); err != nil {
 		return err
@@ -93,6 +93,7 @@ func (p *publisher) publishBatches(ctx context.Context, sorted *sorter.Sorter) e
 		select {
 		case batch, ok := <-sorted.Batches():
 			if !ok {
+				p.mark.Final = true
 				return p.commit(ctx)
 			}
 			err := p.publishBatch(ctx, batch)
@@ -135,7 +136,7 @@ func (p *publisher) publishBatch(ctx context.Context, batch sorter.Batch) error 
 			return err
 		}
 	}
-	p.at, p.mark.Ahead = batch.Checkpoint, p.repeats
+	p.at, p.mark.Ahead, p.mark.Open = batch.Checkpoint, p.repeats, batch.Open
 	p.metrics.observe(batch)
 	return nil
 }
@@ -145,6 +146,7 @@ func (p *publisher) commitIfDue(ctx context.Context) error {
 	p.now = time.Now()
 	select {
 	case <-p.stopping:
+		p.mark.Final = true
 		return errors.Join(errStopping, p.commitInside(ctx))
 	default:
 	}

@@ -60,6 +60,7 @@ func (s *Service) session(ctx context.Context, term *term) error {
 		return err
 	}
 	defer sorted.Close()
+	s.began = true
 	p := &publisher{log: s.Log, metrics: s.metrics, ledger: ledger, parking: parking, out: newOutbox(producer), mark: last}
 	return p.publishAll(ctx, reader, sorted)
 }

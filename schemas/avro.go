@@ -94,7 +94,9 @@ func ForKind(k Kind) Named {
 	case KindWatermark:
 		return named("redoline.Watermark", versionField, sequenceField, field("position", "long"),
 			field("commit_ms", "long"), field("ts_ms", "long"), field("selection", "string"), field("published", "long"),
-			field("read", "string"), field("resume", "string"), field("dictionary", "string"), field("ahead", "long"), field("last_entry", "string"))
+			field("read", "string"), field("resume", "string"), field("dictionary", "string"), field("ahead", "long"), field("last_entry", "string"),
+			field("open", "long"), field("oldest_id", "string"), field("oldest_ms", "long"), field("oldest_changes", "long"), field("oldest_bytes", "long"),
+			field("final", "boolean"))
 	case KindPart:
 		return named("redoline.Part", versionField, sequenceField, field("index", "long"), field("last", "boolean"), field("bytes", "bytes"))
 	case KindAlter:

@@ -20,6 +20,16 @@ type Watermark struct {
 	// past Read, and LastEntry names the newest of them.
 	Ahead     int64
 	LastEntry string
+	Open      Open
+	// Final is set if capture wrote the watermark as it ended.
+	Final bool
+}
+
+// Open describes the source's transactions that have not ended, and the oldest of them.
+type Open struct {
+	Count                                    int64
+	OldestID                                 string
+	OldestMillis, OldestChanges, OldestBytes int64
 }
 
 // Append appends the record's value.
@@ -28,13 +38,18 @@ func (w *Watermark) Append(dst []byte, id ID) []byte {
 	dst = AppendLong(AppendLong(dst, w.CommitMillis), w.PublishedMillis)
 	dst = AppendLong(AppendBytes(dst, w.Selection), w.Published)
 	dst = AppendBytes(AppendBytes(AppendBytes(dst, w.Read), w.Resume), w.Dictionary)
-	return AppendBytes(AppendLong(dst, w.Ahead), w.LastEntry)
+	dst = AppendBytes(AppendLong(dst, w.Ahead), w.LastEntry)
+	dst = AppendLong(AppendBytes(AppendLong(dst, w.Open.Count), w.Open.OldestID), w.Open.OldestMillis)
+	return AppendBoolean(AppendLong(AppendLong(dst, w.Open.OldestChanges), w.Open.OldestBytes), w.Final)
 }
 
 // ParseWatermark reads a record of [KindWatermark].
 func ParseWatermark(value []byte) (Watermark, error) {
 	return parse(value, func(c *cursor) Watermark {
-		return Watermark{c.long(), uint64(c.long()), c.long(), c.long(), c.string(), c.long(), c.string(), c.string(), c.string(), c.long(), c.string()}
+		return Watermark{
+			c.long(), uint64(c.long()), c.long(), c.long(), c.string(), c.long(), c.string(), c.string(), c.string(), c.long(), c.string(),
+			Open{c.long(), c.string(), c.long(), c.long(), c.long()}, c.boolean(),
+		}
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"time"
 
 	"redoline/capture"
 	"redoline/capture/oracle/archive"
@@ -98,8 +99,27 @@ func (a *Archive) first(ctx context.Context) (*sorter.Checkpoint, error) {
 		refusal.Problem = fmt.Sprintf("its logs begin at SCN %d, after --start-at", whole)
 	case start.Position == 0 && survey.Earliest() < whole:
 		refusal.Problem = fmt.Sprintf("some threads' logs begin at SCN %d and others' only at SCN %d, so commits in between may be missing", survey.Earliest(), whole)
+	case !start.Time.IsZero() && whole > 0 && a.firstCommit(ctx, cursor).After(start.Time):
+		refusal.Problem = "the first commit in its logs comes after --start-at, so earlier ones may be missing"
 	default:
 		return redoreader.First(cursor, start), nil
 	}
 	return nil, refusal
+}
+
+// firstCommit returns the time at which the first transaction ends, or zero. It
+// leaves it to the reader to report damage.
+func (a *Archive) firstCommit(ctx context.Context, from threads.Cursor) time.Time {
+	merge, err := threads.Open(ctx, a.folder, from)
+	if err != nil {
+		return time.Time{}
+	}
+	defer merge.Close()
+	for record, _ := merge.Peek(ctx); record != nil; record, _ = merge.Peek(ctx) {
+		if at, ends := record.EndTime(); ends {
+			return at
+		}
+		merge.Advance()
+	}
+	return time.Time{}
 }

@@ -33,6 +33,7 @@ const (
 // A snapshot is a gob stream: its version, then each transaction followed by its chunks.
 type parkedTransaction struct {
 	State           []byte
+	Began           Beginning
 	Changes, Chunks int
 	Gaps            []Entry
 	Void            []int
@@ -57,7 +58,7 @@ func (s *Sorter) Park(ctx context.Context, cursor string, states map[*Transactio
 		err := encoder.Encode(parkingVersion)
 		for t := range s.Open() {
 			if err == nil {
-				err = encoder.Encode(parkedTransaction{states[t], t.changes, len(t.full) + 1, t.gaps, t.void})
+				err = encoder.Encode(parkedTransaction{states[t], t.Began, t.changes, len(t.full) + 1, t.gaps, t.void})
 			}
 			if err == nil {
 				err = t.eachChunk(func(data []byte) error { return encoder.Encode(data) })
@@ -108,7 +109,7 @@ func (s *Sorter) Unpark(ctx context.Context, resume string, adopt func(t *Transa
 }
 
 func (t *Transaction) restore(p parkedTransaction, chunks *gob.Decoder) error {
-	t.changes, t.gaps, t.void = p.Changes, p.Gaps, p.Void
+	t.Began, t.changes, t.gaps, t.void = p.Began, p.Changes, p.Gaps, p.Void
 	for range p.Chunks {
 		if len(t.tail) > 0 {
 			t.seal()
@@ -117,6 +118,7 @@ func (t *Transaction) restore(p parkedTransaction, chunks *gob.Decoder) error {
 		if err := chunks.Decode(&t.tail); err != nil {
 			return err
 		}
+		t.size += int64(len(t.tail))
 		if t.account(); t.sorter.used > t.sorter.budget {
 			if err := t.sorter.makeRoom(); err != nil {
 				return err

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
+
+	"redoline/schemas"
 )
 
 const (
@@ -62,7 +64,8 @@ type Batch struct {
 	// Drained is set if the source had nothing more to read.
 	Drained bool
 	// Open and the byte counts describe the transactions not yet committed.
-	Open, BytesInMemory, BytesOnDisk int64
+	Open                       schemas.Open
+	BytesInMemory, BytesOnDisk int64
 
 	bytes int64
 }
@@ -188,7 +191,7 @@ func (s *Sorter) Progress(ctx context.Context, at Checkpoint, drained bool) erro
 	}
 	b := s.batch
 	b.Checkpoint, b.Drained, b.bytes = at, drained, min(b.bytes, queueBytes)
-	b.Open, b.BytesInMemory, b.BytesOnDisk = s.open, s.used, s.spill.size()
+	b.Open, b.BytesInMemory, b.BytesOnDisk = s.describeOpen(), s.used, s.spill.size()
 	if err := s.queue.Acquire(ctx, b.bytes); err != nil {
 		return fmt.Errorf("queue a batch: %w", err)
 	}
@@ -199,6 +202,14 @@ func (s *Sorter) Progress(ctx context.Context, at Checkpoint, drained bool) erro
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+}
+
+func (s *Sorter) describeOpen() schemas.Open {
+	open := schemas.Open{Count: s.open}
+	if t := s.oldest; t != nil {
+		open.OldestID, open.OldestMillis, open.OldestChanges, open.OldestBytes = t.Began.id(), t.Began.Unix*1000, int64(t.changes), t.size
+	}
+	return open
 }
 
 // Finish closes [Sorter.Batches]. The feeding goroutine calls it last.

@@ -2,6 +2,7 @@ package sorter
 
 import (
 	"encoding/binary"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -34,6 +35,7 @@ type chunk struct {
 // it has committed.
 type Transaction struct {
 	Commit
+	Began Beginning
 
 	sorter       *Sorter
 	older, newer *Transaction
@@ -45,10 +47,22 @@ type Transaction struct {
 	tail      []byte
 	memory    int64
 	changes   int
-	gaps      []Entry
+	// size is that of the entries, wherever they are.
+	size int64
+	gaps []Entry
 	// void lists the tables whose row changes are not handed on.
 	void []int
 }
+
+// Beginning describes an open transaction to the operator.
+type Beginning struct {
+	// Parts make up its id, and are spelt with dots between them.
+	Parts [3]uint32
+	// Unix is when it began, in seconds.
+	Unix int64
+}
+
+func (b Beginning) id() string { return fmt.Sprintf("%d.%d.%d", b.Parts[0], b.Parts[1], b.Parts[2]) }
 
 var transactions = sync.Pool{New: func() any { return new(Transaction) }}
 
@@ -70,7 +84,7 @@ func (t *Transaction) Add(e Entry, tag []byte) error {
 	b = binary.LittleEndian.AppendUint32(append(b, byte(e.Op)), uint32(len(tag)))
 	b = append(append(b, e.Data...), tag...)
 	t.tail = binary.LittleEndian.AppendUint32(b, uint32(size))
-	t.changes++
+	t.changes, t.size = t.changes+1, t.size+int64(size)
 	if s := t.sorter; s.used > s.budget {
 		return s.makeRoom()
 	}
@@ -111,8 +125,7 @@ func (t *Transaction) Undo() (table int, tag []byte, err error) {
 	}
 	start := len(t.tail) - int(binary.LittleEndian.Uint32(t.tail[len(t.tail)-entryTail:]))
 	e, tag := entryAt(t.tail[start:])
-	t.tail = t.tail[:start]
-	t.changes--
+	t.tail, t.changes, t.size = t.tail[:start], t.changes-1, t.size-int64(len(t.tail)-start)
 	return e.Table, tag, nil
 }
 

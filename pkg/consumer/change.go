@@ -11,8 +11,9 @@ import (
 type Change struct {
 	Table *table.Table
 	Op    schemas.Op
-	// Index counts the transaction's records from 0.
+	// Index counts the transaction's records from 0, and Last marks its end.
 	Index int64
+	Last  bool
 	// Alteration is nil for a row change.
 	Alteration *Alteration
 

@@ -158,7 +158,7 @@ func (r *Reader) nextChange(ctx context.Context) (Change, error) {
 		return Change{}, err
 	}
 	e := &r.entry
-	change, err := Change{Op: e.Op, Index: e.Index, body: e.body}, error(nil)
+	change, err := Change{Op: e.Op, Index: e.Index, Last: e.Last, body: e.body}, error(nil)
 	if e.Op == schemas.OpAlter {
 		if change.Alteration, err = r.alteration(ctx); err == nil {
 			change.Table = cmp.Or(change.Alteration.After, change.Alteration.Before)

@@ -45,6 +45,13 @@ func (m Moment) Before(position uint64, at time.Time) bool {
 	return !m.Time.IsZero() && at.After(m.Time)
 }
 
+// Admits reports whether a commit counts for a reader that starts at m: one after
+// a position, so that a copy taken as of it is met exactly, or one from a time on.
+// Sources give commit times in whole seconds.
+func (m Moment) Admits(position uint64, at time.Time) bool {
+	return position > m.Position && !at.Before(m.Time.Truncate(time.Second))
+}
+
 func (m Moment) String() string {
 	switch {
 	case m.Position != 0:

@@ -137,6 +137,12 @@ type Extent struct {
 
 // Describe returns the extent of one of the task's topics, or [ErrNoTask].
 func (t Task) Describe(ctx context.Context, topic string) (Extent, error) {
+	return t.describe(ctx, topic, (*kadm.Client).ListEndOffsets)
+}
+
+type listOffsets func(*kadm.Client, context.Context, ...string) (kadm.ListedOffsets, error)
+
+func (t Task) describe(ctx context.Context, topic string, ends listOffsets) (Extent, error) {
 	client, err := t.Client()
 	if err != nil {
 		return Extent{}, err
@@ -152,10 +158,10 @@ func (t Task) Describe(ctx context.Context, topic string) (Extent, error) {
 	}
 	e := Extent{ID: details[topic].ID.String()}
 	if err == nil {
-		e.Start, err = offsetOf(ctx, admin.ListStartOffsets, topic)
+		e.Start, err = offsetOf(ctx, admin, (*kadm.Client).ListStartOffsets, topic)
 	}
 	if err == nil {
-		e.End, err = offsetOf(ctx, admin.ListEndOffsets, topic)
+		e.End, err = offsetOf(ctx, admin, ends, topic)
 	}
 	if err != nil {
 		return e, t.Explain(fmt.Errorf("describe %s: %w", topic, err))
@@ -163,8 +169,8 @@ func (t Task) Describe(ctx context.Context, topic string) (Extent, error) {
 	return e, nil
 }
 
-func offsetOf(ctx context.Context, list func(context.Context, ...string) (kadm.ListedOffsets, error), topic string) (int64, error) {
-	offsets, err := list(ctx, topic)
+func offsetOf(ctx context.Context, admin *kadm.Client, list listOffsets, topic string) (int64, error) {
+	offsets, err := list(admin, ctx, topic)
 	if err != nil {
 		return 0, err
 	}

@@ -28,6 +28,9 @@ type Decoder struct {
 	spare   []*transaction
 
 	lastCommit time.Time
+	// clock is a reading of the log's clock, and clockUnix the time that it stood for.
+	clock     uint32
+	clockUnix int64
 
 	// The rest is scratch space for the record in hand.
 	record     *Record
@@ -44,7 +47,7 @@ type Decoder struct {
 // NewDecoder returns a decoder. cursor must give a place at or before the
 // record being decoded, from which reading can resume.
 func NewDecoder(catalog Catalog, s *sorter.Sorter, cursor func() string) *Decoder {
-	d := &Decoder{catalog: catalog, sorter: s, cursor: cursor, open: map[slotKey]*transaction{}}
+	d := &Decoder{catalog: catalog, sorter: s, cursor: cursor, open: map[slotKey]*transaction{}, clockUnix: wallClock(0).Unix()}
 	d.OnHeadless = func(commit sorter.Commit, _ *sorter.Transaction) error { return Headless{commit} }
 	d.single[0] = &d.pair
 	return d

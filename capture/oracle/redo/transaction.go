@@ -88,7 +88,7 @@ func (d *Decoder) find(key slotKey, sequence uint32) (*transaction, error) {
 		t = nil
 	}
 	if t == nil {
-		t = d.start(key)
+		t = d.start(key, sequence)
 		t.headless = true
 	}
 	if t.sequence == 0 {
@@ -119,15 +119,24 @@ func (d *Decoder) findXID(v *vector, b []byte) (*transaction, error) {
 	return d.find(keyOf(v.container(), v.order.u16(b, 0), v.order.u16(b, 2)), v.order.u32(b, 4))
 }
 
-func (d *Decoder) start(key slotKey) (t *transaction) {
+func (d *Decoder) start(key slotKey, sequence uint32) (t *transaction) {
 	if n := len(d.spare); n > 0 {
 		t, d.spare = d.spare[n-1], d.spare[:n-1]
 	} else {
 		t = new(transaction)
 	}
-	t.rows = d.sorter.Begin(d.cursor())
+	t.rows, t.sequence = d.sorter.Begin(d.cursor()), sequence
+	t.rows.Began = sorter.Beginning{Parts: [3]uint32{uint32(uint16(key >> 16)), uint32(uint16(key)), sequence}, Unix: d.unix(d.record.clock)}
 	d.open[key] = t
 	return t
+}
+
+// unix places a reading of the zoneless clock, by the last transaction's end.
+func (d *Decoder) unix(clock uint32) int64 {
+	if clock == d.clock {
+		return d.clockUnix
+	}
+	return d.clockUnix + int64(wallClock(clock).Sub(wallClock(d.clock))/time.Second)
 }
 
 // slotOf reads the first field of a 5.2 or 5.4 vector.
@@ -148,7 +157,7 @@ func (d *Decoder) begin(v *vector) error {
 			return err
 		}
 	}
-	d.start(key).sequence = sequence
+	d.start(key, sequence)
 	return nil
 }
 
@@ -165,8 +174,9 @@ func (d *Decoder) end(v *vector) error {
 	}
 	t.settle()
 	counts := f[16]&endRolledBack == 0 && !d.replay
-	if counts {
-		d.lastCommit = commitTime(d.record, v)
+	at := commitTime(d.record, v)
+	if d.clock, d.clockUnix = d.record.clock, at.Unix(); counts {
+		d.lastCommit = at
 	}
 	if !counts || t.rows.Empty() && !t.headless && t.ddl == nil {
 		d.sorter.Discard(t.rows)

@@ -8,7 +8,6 @@ package redoreader
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"time"
 
@@ -19,7 +18,6 @@ import (
 	"redoline/capture/oracle/window"
 	"redoline/capture/sorter"
 	"redoline/pkg/moment"
-	"redoline/pkg/stop"
 	"redoline/pkg/table"
 )
 
@@ -47,6 +45,8 @@ type Reader struct {
 	recent string
 	// handed is set once the sorter has been told of any progress.
 	handed bool
+	// failed is set once a record may have been decoded in part.
+	failed bool
 	// bottomed is set once the oldest logs have been searched for beginnings.
 	bottomed bool
 }
@@ -94,6 +94,7 @@ func (r *Reader) Stream(ctx context.Context, s *sorter.Sorter) error {
 	err := r.run(ctx)
 	// All before the damage is published, so that mending it loses nothing.
 	if ctx.Err() == nil && r.merge != nil {
+		r.failed = err != nil
 		if flushErr := r.progress(ctx, true); err == nil {
 			return flushErr
 		}
@@ -176,21 +177,17 @@ func (r *Reader) decode(ctx context.Context, record *redo.Record, replay bool) e
 	if headless, ok := errors.AsType[redo.Headless](err); ok {
 		err = r.findBeginning(ctx, record, headless)
 	}
-	if err == nil || stop.Is(err) || ctx.Err() != nil {
+	if err == nil || ctx.Err() != nil {
 		return err
 	}
-	place := r.merge.Place()
-	return &stop.Error{
-		Subject: "log " + r.merge.Path(), Position: fmt.Sprintf("SCN %d, block %d", record.SCN, place.Block), Problem: err.Error(),
-		Remedy: "make sure that the logs of every thread are there; if they are, this redo is beyond the binary reader: use --reader logminer, and report it",
-	}
+	return r.merge.Explain(err)
 }
 
 func (r *Reader) beforeStart(record *redo.Record) bool {
 	if r.start.IsZero() {
 		return false
 	}
-	if at, ends := record.EndTime(); (ends || r.start.Position != 0) && window.Begun(r.start, record.SCN, at) {
+	if at, ends := record.EndTime(); (ends || r.start.Position != 0) && r.start.Admits(record.SCN, at) {
 		r.start = moment.Moment{}
 	}
 	return !r.start.IsZero()
@@ -212,7 +209,7 @@ func (r *Reader) progress(ctx context.Context, drained bool) error {
 	if r.read != nil && !r.merge.Passed(*r.read) {
 		return ctx.Err()
 	}
-	if r.read = nil; r.sorter.ParkingDue() {
+	if r.read = nil; !r.failed && r.sorter.ParkingDue() {
 		if err := r.decoder.Park(ctx, r.recent); err != nil {
 			return err
 		}

@@ -149,6 +149,17 @@ func (m *Merge) Place() Place { return m.first.place }
 // Path returns the file of the record that Peek returned.
 func (m *Merge) Path() string { return m.first.path }
 
+// Explain makes a stop, unless it is one, of an error in the record that Peek returned.
+func (m *Merge) Explain(err error) error {
+	if stop.Is(err) {
+		return err
+	}
+	return &stop.Error{
+		Subject: "log " + m.first.path, Position: fmt.Sprintf("SCN %d, block %d", m.first.head().SCN, m.first.place.Block), Problem: err.Error(),
+		Remedy: "make sure that the logs of every thread are there; if they are, this redo is beyond the binary reader: use --reader logminer, and report it",
+	}
+}
+
 // Advance passes the record that Peek returned.
 func (m *Merge) Advance() {
 	m.at.SCN = max(m.at.SCN, m.first.head().SCN)

@@ -1,11 +1,7 @@
 // Package window says which of a source's commits a task wants.
 package window
 
-import (
-	"time"
-
-	"redoline/pkg/moment"
-)
+import "redoline/pkg/moment"
 
 // Window is a stretch of the commit order.
 type Window struct {
@@ -16,12 +12,4 @@ type Window struct {
 	Stop moment.Moment
 	// UntilCaughtUp ends the stretch with what is committed when reading begins.
 	UntilCaughtUp bool
-}
-
-// Begun reports whether a commit lies at or past start, which must be a moment.
-func Begun(start moment.Moment, position uint64, at time.Time) bool {
-	if start.Position != 0 {
-		return position > start.Position
-	}
-	return !at.Before(start.Time.Truncate(time.Second))
 }
