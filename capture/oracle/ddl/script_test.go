@@ -2,9 +2,9 @@ package ddl
 
 import (
 	"flag"
-	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -65,9 +65,15 @@ func read(t testing.TB, path string) string {
 
 func (w *world) command(line string) (results []string) {
 	verb, rest, _ := strings.Cut(line, " ")
-	name, rest2, _ := strings.Cut(rest, " ")
-	t := w.lookup(table.Name{Schema: "HR", Table: name})
-	var p dictionary.Partition
+	words := append(strings.SplitN(rest, " ", 3), "", "")
+	t := w.lookup(table.Name{Schema: "HR", Table: words[0]})
+	id := func(word string) uint32 {
+		n, err := strconv.ParseUint(word, 10, 32)
+		if err != nil {
+			w.Fatal(err)
+		}
+		return uint32(n)
+	}
 	switch verb {
 	case "", "#":
 	case "##":
@@ -77,13 +83,10 @@ func (w *world) command(line string) (results []string) {
 			results = append(results, c.Gap)
 		}
 	case "object":
-		fmt.Sscan(rest2, &p.Name, &p.Object)
-		w.replace(t.FullName(), t.WithPartition(p))
+		w.replace(t.FullName(), t.WithPartition(dictionary.Partition{Name: words[1], Object: id(words[2])}))
 	case "row":
-		fmt.Sscan(rest2, &p.Object)
-		_, key, _ := strings.Cut(rest2, " ")
-		stored, _ := readScheme(t, w.Values).decoders[0].Store(nil, []byte(key))
-		if p, ok := Locate(t, p.Object, stored, w.Values); ok {
+		stored, _ := readScheme(t, w.Values).decoders[0].Store(nil, []byte(words[2]))
+		if p, ok := Locate(t, id(words[1]), stored, w.Values); ok {
 			w.replace(t.FullName(), t.WithPartition(p))
 		}
 		return difference(t, w.lookup(t.FullName()))

@@ -44,7 +44,7 @@ type lexer struct {
 func tokenize(sql string) (tokens cursor, whole bool) {
 	l := lexer{rest: strings.TrimRight(sql[:min(len(sql), maxBytes)], "\x00")}
 	c := cursor{l.tokens(0)}
-	for n := len(c.rest) - 1; n >= 0 && c.rest[n].kind == symbol && strings.Contains(";/", c.rest[n].text); n-- {
+	for n := len(c.rest) - 1; n >= 0 && c.rest[n].kind == symbol && (c.rest[n].text == ";" || c.rest[n].text == "/"); n-- {
 		c.rest = c.rest[:n]
 	}
 	return c, !l.broken && len(sql) <= maxBytes

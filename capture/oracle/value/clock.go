@@ -27,9 +27,9 @@ var (
 func ParseClock(text []byte) (Clock, error) {
 	s := scanner{rest: text}
 	s.skipBlanks()
-	c := Clock{Year: s.sign() * s.year(), Month: s.after('-', 2), Day: s.after('-', 2)}
+	c := Clock{Year: s.sign() * s.year(), Month: s.after('-'), Day: s.after('-')}
 	if c.HasSeconds = len(s.rest) > 0; c.HasSeconds {
-		c.Hour, c.Minute, c.Second = s.after(' ', 2), s.after(':', 2), s.after(':', 2)
+		c.Hour, c.Minute, c.Second = s.after(' '), s.after(':'), s.after(':')
 		if s.accept('.') {
 			c.Nanos = s.fraction()
 		}

@@ -232,13 +232,13 @@ func appendWideField(dst []byte, n int) []byte {
 
 func storeYearToMonth(dst, text []byte) ([]byte, bool) {
 	s := scanner{rest: text}
-	sign, years, months := s.sign(), s.number(maxFieldDigits), s.after('-', 2)
+	sign, years, months := s.sign(), s.number(maxFieldDigits), s.after('-')
 	return append(appendWideField(dst, sign*years), byte(60+sign*months)), s.finished() && months < 12
 }
 
 func storeDayToSecond(dst, text []byte) ([]byte, bool) {
 	s := scanner{rest: text}
-	sign, days, hours, minutes, seconds := s.sign(), s.number(maxFieldDigits), s.after(' ', 2), s.after(':', 2), s.after(':', 2)
+	sign, days, hours, minutes, seconds := s.sign(), s.number(maxFieldDigits), s.after(' '), s.after(':'), s.after(':')
 	nanos := 0
 	if s.accept('.') {
 		nanos = s.fraction()

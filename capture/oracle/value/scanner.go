@@ -49,10 +49,10 @@ func (s *scanner) number(most int) int {
 	return n
 }
 
-// after reads a separator and a number.
-func (s *scanner) after(separator byte, most int) int {
+// after reads a separator and a number of up to two digits.
+func (s *scanner) after(separator byte) int {
 	s.failed = !s.accept(separator) || s.failed
-	return s.number(most)
+	return s.number(2)
 }
 
 // year reads a year that has its century.
@@ -70,7 +70,7 @@ func (s *scanner) fraction() int {
 
 // offset reads a zone's offset, in minutes.
 func (s *scanner) offset() int {
-	sign, hours, minutes := s.sign(), s.number(2), s.after(':', 2)
+	sign, hours, minutes := s.sign(), s.number(2), s.after(':')
 	s.failed = s.failed || hours > 15 || minutes > 59
 	return sign * (hours*60 + minutes)
 }

@@ -117,7 +117,7 @@ func TestCorpusParses(t *testing.T) {
 
 func TestCorpusLOBs(t *testing.T) {
 	layout := layoutOf(t, value.Settings{}, "ID NUMBER", "TIME_A TIMESTAMP WITH TIME ZONE", "TIME_B TIMESTAMP WITH TIME ZONE", "NAME VARCHAR2(99)", "TD DATE",
-		"VAL_CLOB", "VAL_BLOB", "VAL_DATA", "CLOB_COL", "BLOB_COL", "AGE", "ADRESS", "FLAG", "DATA", "DATA~OBJ", "PROPERTIES",
+		"VAL_CLOB", "VAL_BLOB", "VAL_DATA", "CLOB_COL", "BLOB_COL", "AGE", "ADRESS", "FLAG", "DATA", "DATA~OBJ", "PROPERTIES", //nolint:misspell // The column is so named.
 		"COLUMN_A", "COLUMN_B", "COLUMN_D", "MODIFICATIONTIME", "C", "NC", "B", "VAL")
 	count := 0
 	for _, row := range append(readRows(t, "statements.jsonl"), readRows(t, "types.jsonl")...) {
