@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/sijms/go-ora/v2/network"
@@ -82,8 +84,15 @@ type stopError struct {
 func (e *stopError) Error() string   { return e.stop.Error() }
 func (e *stopError) Unwrap() []error { return []error{e.stop, e.ora} }
 
+// refusedNegotiation matches the one ORA error that the driver gives only as text.
+var refusedNegotiation = regexp.MustCompile(`^advanced negotiation error: .*: ora-(\d{1,5})$`)
+
 // classify sorts an error of the driver.
 func (s *Source) classify(err error, sql string) error {
+	if m := refusedNegotiation.FindStringSubmatch(err.Error()); m != nil {
+		code, _ := strconv.Atoi(m[1])
+		err = network.NewOracleError(code)
+	}
 	if e, ok := errors.AsType[*network.OracleError](err); ok {
 		_ = e.Error() // This fills in a message that the server left out.
 		ora := &Error{Code: e.ErrCode, Message: strings.Join(strings.Fields(e.ErrMsg), " ")}

@@ -12,6 +12,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -153,6 +154,63 @@ func TestRequiredEncryptionIsEnforced(t *testing.T) {
 	wantStop(t, err, "SQLNET.ENCRYPTION_SERVER")
 	_, err = tryOpen(t, url+"?data_integrity=required")
 	wantStop(t, err, "SQLNET.CRYPTO_CHECKSUM_SERVER")
+}
+
+func TestNativeEncryption(t *testing.T) {
+	long := "SELECT " + strings.Repeat("x", 100_000)
+	for _, c := range []struct {
+		server             tns.Level
+		options            string
+		encrypted, refused bool
+	}{
+		{server: tns.Accepted},
+		{server: tns.Accepted, options: "?data_integrity=required"},
+		{server: tns.Accepted, options: "?encryption=required", encrypted: true},
+		{server: tns.Required, encrypted: true},
+		{server: tns.Rejected, options: "?encryption=requested"},
+		{server: tns.Rejected, options: "?encryption=required", refused: true},
+		{server: tns.Required, options: "?encryption=rejected", refused: true},
+	} {
+		server := &tns.Server{Encryption: c.server, Handler: tnstest.Handler(func(l tns.Logon) (tns.Session, error) {
+			if l.Encrypted != c.encrypted {
+				t.Errorf("%+v: the server sees %v", c, l.Encrypted)
+			}
+			return answering(func(ctx context.Context, sql string, binds []tns.Bind) (tns.Result, error) {
+				if sql != long {
+					return tns.Result{}, tns.Errorf(900, "invalid SQL statement")
+				}
+				return echo(ctx, sql, binds)
+			}), nil
+		})}
+		s, err := tryOpen(t, tnstest.URL(tnstest.Start(t, server))+c.options)
+		if c.refused {
+			wantStop(t, err, "disagree on native encryption")
+			continue
+		}
+		check(t, err)
+		for range 2 { // An error makes both sides start their checksums anew.
+			if got, err := text(t.Context(), s, long); got != long || Code(s.Exec(t.Context(), "BAD")) != 900 {
+				t.Errorf("%+v: got %d bytes, %v", c, len(got), err)
+			}
+		}
+	}
+}
+
+func TestWallet(t *testing.T) {
+	if _, err := exec.LookPath("openssl"); err != nil {
+		t.Skip("openssl makes the wallet")
+	}
+	config, ca := selfSigned(t)
+	wallet := t.TempDir()
+	if out, err := exec.Command("openssl", "pkcs12", "-export", "-nokeys", "-in", ca, "-passout", "pass:"+tnstest.Password,
+		"-out", filepath.Join(wallet, "ewallet.p12")).CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	url := tnstest.URL(tnstest.Start(t, &tns.Server{Handler: tnstest.Shared(echo), TLS: config})) + "?ssl=true&wallet=" + wallet
+	_, err := tryOpen(t, url+"&wallet_password="+tnstest.Password)
+	check(t, err)
+	_, err = tryOpen(t, url+"&wallet_password=x"+tnstest.Password)
+	wantStop(t, err, "the wallet cannot be used")
 }
 
 func TestCharacterSets(t *testing.T) {

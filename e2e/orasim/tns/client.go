@@ -84,6 +84,8 @@ func (c *client) close() {
 
 func (c *client) dispatch() {
 	switch msg := c.in.byte(); msg {
+	case msgNegotiation:
+		c.negotiate()
 	case msgProtocol:
 		c.protocol()
 	case msgDataTypes:

@@ -31,13 +31,14 @@ func FuzzCalls(f *testing.F) {
 	f.Add(slices.Concat([]byte{msgCall, fnExecute, 0, 1, optParse}, make([]byte, 11), []byte{1, 1}, make([]byte, 25),
 		[]byte{1, 'q'}, make([]byte, 13), []byte{byte(Raw)}, make([]byte, 12), []byte{msgRow, 1, 'v'}))
 	f.Add(slices.Concat([]byte{msgCall, fnLob, 0}, make([]byte, 9), []byte{1, lobRead}, make([]byte, 12)))
+	f.Add(slices.Concat([]byte{msgNegotiation}, make([]byte, 10), []byte{1, 0, 0, serviceEncryption, 0, 1, 0, 0, 0, 0, 0, 1, 0, fieldBytes, algorithmAES256}))
 	f.Fuzz(func(t *testing.T, messages []byte) {
 		connect := &link{}
 		connect.queue(packetConnect, make([]byte, descriptorOffset), []byte("(SID=X)"))
 		connect.accepted = true
 		connect.queue(packetData, []byte{0, 0}, messages)
 		session := &echo{}
-		c := &client{server: &Server{}, session: session, cursors: map[int]*cursor{}, link: newLink(struct {
+		c := &client{server: &Server{Encryption: Accepted}, session: session, cursors: map[int]*cursor{}, link: newLink(struct {
 			io.Reader
 			io.Writer
 		}{bytes.NewReader(connect.pending), io.Discard})}

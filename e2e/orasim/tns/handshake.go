@@ -76,7 +76,10 @@ func (c *client) acceptance() []byte {
 	binary.BigEndian.PutUint16(b[8:], 317) // version
 	binary.BigEndian.PutUint16(b[16:], 1)
 	binary.BigEndian.PutUint16(b[20:], uint16(len(b)))
-	b[22] = 4 // no negotiation of native encryption
+	b[22] = 1
+	if c.server.Encryption == NoNegotiation {
+		b[22] = 4
+	}
 	binary.BigEndian.PutUint32(b[32:], sdu)
 	binary.BigEndian.PutUint32(b[36:], sdu)
 	return b[headerSize:]

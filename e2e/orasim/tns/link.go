@@ -55,6 +55,7 @@ type link struct {
 	packets  chan packet
 	// call is that of the last data packet received.
 	call    context.Context
+	seal    seal
 	pending []byte
 }
 
@@ -113,7 +114,7 @@ func (l *link) receive() ([]byte, error) {
 	for p := range l.packets {
 		if p.kind == packetData {
 			l.call = p.call
-			return p.body[2:], nil
+			return l.seal.unwrap(p.body[2:])
 		}
 	}
 	return nil, io.EOF
@@ -145,7 +146,7 @@ func (l *link) flush() error {
 // send writes messages in as many data packets as they need.
 func (l *link) send(messages []byte) error {
 	for part := range slices.Chunk(messages, maxData) {
-		l.queue(packetData, []byte{0, 0}, part)
+		l.queue(packetData, []byte{0, 0}, l.seal.wrap(part))
 	}
 	return l.flush()
 }
@@ -159,6 +160,7 @@ func (l *link) reset() error {
 	}
 	for p := range l.packets {
 		if p.isMarker(markerReset) {
+			l.seal.rekey()
 			return nil
 		}
 	}

@@ -21,6 +21,8 @@ type Server struct {
 	Route func(service string) (redirect string, err error)
 	// TLS, if set, makes the protocol TCPS.
 	TLS *tls.Config
+	// Encryption is the stand on native encryption and integrity.
+	Encryption Level
 	// Charset is Oracle's id of the database's character set. Zero is AL32UTF8.
 	Charset int
 	// Log takes clients' breaches of the protocol. Nil is the default logger.
