@@ -80,8 +80,8 @@ func (t *definition) addConstraint(c constraint, keys map[constraintName]diction
 func (t *definition) chooseKey() {
 	replicated := func(name string) bool { c := t.stored(name); return c != nil && !c.Ignore }
 	if len(t.Key) > 0 {
-		usable := !t.KeyDisabled && !slices.ContainsFunc(t.Key, func(name string) bool { return !replicated(name) })
-		t.RowsIdentified = t.Logging.All || usable && (t.Logging.Key || t.Logging.Covers(t.Key))
+		t.HasUsableKey = !t.KeyDisabled && !slices.ContainsFunc(t.Key, func(name string) bool { return !replicated(name) })
+		t.RowsIdentified = t.Logging.All || t.HasUsableKey && (t.Logging.Key || t.Logging.Covers(t.Key))
 		return
 	}
 	// Logging the primary key of a table that has none logs a unique index, of
@@ -94,7 +94,7 @@ func (t *definition) chooseKey() {
 		}
 		if onlyChoice || t.Logging.Covers(key.Columns) {
 			t.Key, t.KeyName, t.UniqueKeys = key.Columns, key.Name, slices.Delete(t.UniqueKeys, i, i+1)
-			t.RowsIdentified, t.Candidate = true, nil
+			t.HasUsableKey, t.RowsIdentified, t.Candidate = true, true, nil
 			return
 		}
 		if t.Candidate == nil {

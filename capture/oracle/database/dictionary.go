@@ -36,6 +36,8 @@ type Facts struct {
 	LastDDL time.Time
 	// Logging includes that of the database.
 	Logging Logging
+	// HasUsableKey tells that the key is enforced, and on replicated columns.
+	HasUsableKey bool
 	// RowsIdentified tells that an update logs the key, or else every column.
 	RowsIdentified bool
 	// Candidate is a NOT NULL unique key that would be the key if it were logged.

@@ -110,7 +110,7 @@ func ReadIdentity(ctx context.Context, s *connect.Session) (*Identity, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = s.Each(ctx, "SELECT USERNAME FROM ALL_USERS WHERE USERNAME = 'RDSADMIN'", func(*connect.Row) { id.RDS = true })
+	id.RDS, err = IsRDS(ctx, s)
 	if err == nil && id.CDB {
 		err = id.readContainer(ctx, s)
 	}
@@ -121,6 +121,12 @@ func ReadIdentity(ctx context.Context, s *connect.Session) (*Identity, error) {
 		return nil, err
 	}
 	return id, nil
+}
+
+// IsRDS reads [Identity.RDS] alone. It needs no grant.
+func IsRDS(ctx context.Context, s *connect.Session) (rds bool, err error) {
+	err = s.Each(ctx, "SELECT USERNAME FROM ALL_USERS WHERE USERNAME = 'RDSADMIN'", func(*connect.Row) { rds = true })
+	return rds, err
 }
 
 func (id *Identity) readContainer(ctx context.Context, s *connect.Session) (err error) {

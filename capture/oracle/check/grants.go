@@ -1,0 +1,109 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"redoline/capture/oracle/connect"
+	"redoline/capture/oracle/database"
+	"redoline/capture/oracle/dictionary"
+	"redoline/pkg/finding"
+)
+
+const (
+	codeNoSuchTable = 942
+	// LogMiner gives these to a user who may call it, when it has not been started.
+	codeNotStarted, codeNoSession = 1306, 1307
+)
+
+// commonViews are read whatever the reader. The scripts in deploy/oracle grant the same.
+var commonViews = []string{
+	"V$DATABASE", "V$DATABASE_INCARNATION", "V$INSTANCE", "V$TRANSPORTABLE_PLATFORM", "V$CONTAINERS", "V$PARAMETER",
+	"V$THREAD", "V$LOG", "V$STANDBY_LOG", "V$LOGFILE", "V$ARCHIVED_LOG", "GV$TRANSACTION", "GV$SESSION", "DBA_2PC_PENDING",
+	"DBA_SUPPLEMENTAL_LOGGING", "DBA_LOG_GROUPS", "DBA_LOG_GROUP_COLUMNS",
+	"DBA_TABLES", "DBA_EXTERNAL_TABLES", "DBA_OBJECTS", "DBA_TAB_COLS", "DBA_INDEXES", "DBA_CONSTRAINTS", "DBA_CONS_COLUMNS",
+	"DBA_PART_TABLES", "DBA_PART_KEY_COLUMNS", "DBA_SUBPART_KEY_COLUMNS", "DBA_TAB_PARTITIONS", "DBA_TAB_SUBPARTITIONS",
+	"DBA_TABLESPACES", "DBA_ENCRYPTED_COLUMNS", "DBA_POLICIES",
+}
+
+func (c *checker) commonGrants(ctx context.Context) (err error) {
+	if c.rds, err = database.IsRDS(ctx, c.session); err != nil {
+		return err
+	}
+	return c.needViews(ctx, commonViews...)
+}
+
+func (c *checker) needViews(ctx context.Context, views ...string) error {
+	for _, view := range views {
+		granted, err := c.session.CanSelect(ctx, view)
+		if err != nil && connect.Code(err) != codeNotStarted {
+			return err
+		}
+		if err == nil && !granted {
+			c.ungranted = true
+			c.lacks(connect.Grant{Privilege: "SELECT", Object: view})
+		}
+	}
+	return nil
+}
+
+func (c *checker) lacks(grant connect.Grant) {
+	c.report(finding.Error, c.Source.String(), "the user lacks "+grant.String(), c.statement(grant))
+}
+
+func (c *checker) statement(grant connect.Grant) string {
+	return grant.Statement(c.Source.User(), c.rds)
+}
+
+func (c *checker) readerGrants(ctx context.Context) error {
+	if c.Reader == Binary {
+		if c.Files != nil || c.ASM != nil {
+			return nil // With ASM, a log outside it is reported when it is opened.
+		}
+		return c.needViews(ctx, "DBA_DIRECTORIES")
+	}
+	held, err := connect.Query(ctx, c.session, "SELECT PRIVILEGE FROM SESSION_PRIVS", (*connect.Row).Text)
+	if err != nil {
+		return err
+	}
+	for _, privilege := range []string{"LOGMINING", "SELECT ANY TRANSACTION"} {
+		if !slices.Contains(held, privilege) {
+			c.lacks(connect.Grant{Privilege: privilege})
+		}
+	}
+	switch err := c.session.Exec(ctx, "BEGIN DBMS_LOGMNR.END_LOGMNR; END;"); connect.Code(err) {
+	case codeNoSession, 1031: // The second is the want of LOGMINING.
+	case 6550:
+		c.lacks(connect.Grant{Privilege: "EXECUTE", Object: "DBMS_LOGMNR"})
+	default:
+		if err != nil {
+			return err
+		}
+	}
+	if !slices.Contains(held, "LOGMINING") {
+		return nil // Without it the view is refused, whether or not it is granted.
+	}
+	return c.needViews(ctx, "V$LOGMNR_CONTENTS")
+}
+
+// tableGrant tries a read AS OF an SCN, which loads need, and so does a value that redo lacks.
+func (c *checker) tableGrant(ctx context.Context, t *dictionary.Table, scn uint64) error {
+	granted, err := c.session.CanSelect(ctx, fmt.Sprintf("%s AS OF SCN %d", sqlName(t), scn))
+	if err != nil && c.session.Broken() {
+		return err
+	}
+	if granted || err != nil { // Any other ORA error, such as that of a table just made, comes after the grants.
+		return nil
+	}
+	severity, problem := finding.Warning, "the user cannot read it AS OF an SCN, so it cannot be loaded, nor a value fetched that its redo lacks"
+	if c.Loads {
+		severity = finding.Error
+	}
+	c.report(severity, t.FullName().String(), problem, c.statement(connect.Grant{Privilege: "SELECT, FLASHBACK", Object: sqlName(t)}))
+	return nil
+}
+
+func sqlName(t *dictionary.Table) string {
+	return connect.Identifier(t.Schema) + "." + connect.Identifier(t.Name)
+}

@@ -1,0 +1,122 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"redoline/capture/oracle/connect"
+	"redoline/capture/oracle/database"
+	"redoline/capture/oracle/dictionary"
+	"redoline/capture/oracle/value"
+	"redoline/pkg/finding"
+	"redoline/pkg/table"
+)
+
+// subject is all that is known of one selected table.
+type subject struct {
+	*dictionary.Table
+	database.Facts
+	*protection
+	values *value.Database
+}
+
+// protection is what keeps rows from being read as they are stored.
+type protection struct {
+	encryptedSpaces, forcedSpaces []string
+	encryptedColumns, policies    map[table.Name][]string
+}
+
+func (c *checker) tables(ctx context.Context) error {
+	d, snapshot, err := database.ReadDictionary(ctx, c.session, c.Selects)
+	if err != nil {
+		return err
+	}
+	if len(d.Tables) == 0 {
+		c.reportDatabase(finding.Error, "no table is selected", "correct --tables; names are as in DBA_TABLES, which usually means upper case", "")
+		return nil
+	}
+	values, err := d.Values()
+	if err != nil {
+		c.reportDatabase(finding.Error, "its values cannot be decoded: "+err.Error(), "no reader works for this database", "")
+		return nil
+	}
+	p := &protection{encryptedColumns: map[table.Name][]string{}, policies: map[table.Name][]string{}}
+	c.step(ctx, func(ctx context.Context) error { return p.read(ctx, c.session) })
+	for _, t := range d.Tables {
+		s := subject{t, snapshot.Tables[t.FullName()], p, values}
+		c.supplementalLogging(s)
+		c.obstacles(s)
+		c.hazards(s)
+		if err := c.tableGrant(ctx, t, snapshot.SCN); err != nil {
+			return err
+		}
+	}
+	if c.Loads {
+		return c.needViews(ctx, "DBA_EXTENTS")
+	}
+	return nil
+}
+
+func (p *protection) read(ctx context.Context, s *connect.Session) error {
+	err := s.Each(ctx, "SELECT TABLESPACE_NAME, ENCRYPTED, FORCE_LOGGING FROM DBA_TABLESPACES", func(r *connect.Row) {
+		name := r.Text()
+		if r.Is("YES") {
+			p.encryptedSpaces = append(p.encryptedSpaces, name)
+		}
+		if r.Is("YES") {
+			p.forcedSpaces = append(p.forcedSpaces, name)
+		}
+	})
+	into := func(names map[table.Name][]string) func(*connect.Row) {
+		return func(r *connect.Row) {
+			name := table.Name{Schema: r.Text(), Table: r.Text()}
+			names[name] = append(names[name], r.Text())
+		}
+	}
+	if err == nil {
+		err = s.Each(ctx, "SELECT OWNER, TABLE_NAME, COLUMN_NAME FROM DBA_ENCRYPTED_COLUMNS", into(p.encryptedColumns))
+	}
+	if err == nil {
+		err = s.Each(ctx, "SELECT OBJECT_OWNER, OBJECT_NAME, POLICY_NAME FROM DBA_POLICIES WHERE ENABLE = 'YES' AND SEL = 'YES'", into(p.policies))
+	}
+	return err
+}
+
+func (c *checker) supplementalLogging(t subject) {
+	if t.RowsIdentified {
+		return
+	}
+	problem, what := "it has no usable key, and its updates do not log every column", "DATA (ALL) COLUMNS"
+	switch {
+	case t.HasUsableKey:
+		problem, what = "its updates do not log its primary key", "DATA (PRIMARY KEY) COLUMNS"
+	case t.Candidate != nil:
+		var columns []string
+		for _, name := range t.Candidate {
+			columns = append(columns, connect.Identifier(name))
+		}
+		problem = "it has no primary key, and its updates do not log the unique key that could stand in"
+		what = fmt.Sprintf("GROUP REDOLINE_%d (%s) ALWAYS", t.Object, strings.Join(columns, ", "))
+	}
+	c.report(finding.Error, t.FullName().String(), problem, "ALTER TABLE "+sqlName(t.Table)+" ADD SUPPLEMENTAL LOG "+what+";")
+}
+
+// hazards are what no choice of reader cures, and yet need not stop anything.
+func (c *checker) hazards(t subject) {
+	name := t.FullName()
+	unlogged := func(s database.Segment) bool { return s.NoLogging && !slices.Contains(t.forcedSpaces, s.Tablespace) }
+	if !c.id.ForceLogging && slices.ContainsFunc(t.Segments, unlogged) {
+		c.report(finding.Warning, name.String(), "it is NOLOGGING: a direct-path load leaves no rows in the redo, for either reader",
+			"ALTER TABLE "+sqlName(t.Table)+" LOGGING;")
+	}
+	if t.BackfillsGuessed {
+		c.report(finding.Warning, name.String(), "it has columns that were added with a default, and without SYS.ECOL$ a NULL in one can be a gap",
+			c.statement(connect.Grant{Privilege: "SELECT", Object: "SYS.ECOL$"}))
+	}
+	if policies := t.policies[name]; len(policies) > 0 {
+		c.report(finding.Warning, name.String(), "row-level security ("+strings.Join(policies, ", ")+") can hide rows from a load, but not from the redo",
+			c.statement(connect.Grant{Privilege: "EXEMPT ACCESS POLICY"}))
+	}
+}
