@@ -49,29 +49,13 @@ func NewArchive(folder, dictionaryFile string, rules mapping.Rules, w window.Win
 // Open implements [capture.Source].
 func (a *Archive) Open(ctx context.Context, from capture.Resume) (_ capture.Reader, err error) {
 	r := &redoreader.Reader{Shelf: a.folder, From: from, Window: a.window, Log: a.log}
-	start := a.window.Start.String()
-	if from.Checkpoint != nil {
-		if r.Catalog, err = catalog.Restore(from.Checkpoint.Dictionary().Bytes, a.options); err != nil {
-			return nil, err
-		}
-		switch sameStart := start == "" || start == r.Catalog.Start(); {
-		case sameStart && r.Catalog.Matches(a.dictionary):
-			return r, nil
-		case from.Published && !sameStart:
-			return nil, catalog.TooLate("--start-at is not what it was")
-		case from.Published:
-			cursor, err := threads.ParseCursor(from.Checkpoint.Read)
-			if err == nil {
-				r.Catalog, err = r.Catalog.Mend(a.dictionary, cursor.SCN)
-			}
-			return r, err
-		}
-		a.log.Info("the settings have changed and nothing is published yet, so the task starts afresh")
+	if r.Catalog, err = restore(from, a.dictionary, a.options, a.window.Start); err != nil || r.Catalog != nil {
+		return r, err
 	}
 	if r.Catalog, err = catalog.New(a.dictionary, a.options); err != nil {
 		return nil, err
 	}
-	r.Catalog.SetStart(start)
+	r.Catalog.SetStart(a.window.Start.String())
 	r.From.Checkpoint, err = a.first(ctx)
 	return r, err
 }

@@ -62,12 +62,12 @@ func (r Rules) Selects(n table.Name) bool {
 }
 
 // Check refuses a pattern that matches none of the source's tables: it is more
-// likely a slip than a wish.
-func (r Rules) Check(names []table.Name) error {
+// likely a slip than a wish. With growing, it lets those pass that have a wildcard.
+func (r Rules) Check(names []table.Name, growing bool) error {
 	for _, p := range r.patterns {
-		if !slices.ContainsFunc(names, p.matches) {
-			return misconfigured(fmt.Sprintf("%q matches none of the source's %d tables", p.text, len(names)),
-				"correct the pattern, or add the table to the dictionary")
+		if !slices.ContainsFunc(names, p.matches) && (!growing || !strings.Contains(p.text, "%")) {
+			return misconfigured(fmt.Sprintf("%q matches none of the source's tables", p.text),
+				"correct the pattern, or add the table to the source or its dictionary file")
 		}
 	}
 	return nil

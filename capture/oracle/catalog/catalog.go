@@ -48,7 +48,7 @@ var _ redo.Catalog = (*Catalog)(nil)
 
 // New returns the catalog of a new task.
 func New(d *dictionary.Dictionary, options Options) (*Catalog, error) {
-	selected, err := choose(d, options.Rules)
+	selected, err := choose(d, options)
 	if err != nil {
 		return nil, err
 	}
@@ -60,14 +60,15 @@ func New(d *dictionary.Dictionary, options Options) (*Catalog, error) {
 	return build(s, options)
 }
 
-func choose(d *dictionary.Dictionary, rules mapping.Rules) (selected []*dictionary.Table, err error) {
+func choose(d *dictionary.Dictionary, options Options) (selected []*dictionary.Table, err error) {
 	names := make([]table.Name, len(d.Tables))
 	for i, t := range d.Tables {
-		if names[i] = t.FullName(); rules.Selects(names[i]) {
+		if names[i] = t.FullName(); options.Rules.Selects(names[i]) {
 			selected = append(selected, t)
 		}
 	}
-	return selected, rules.Check(names)
+	// A running database may yet be given tables that a wildcard matches.
+	return selected, options.Rules.Check(names, options.File == "")
 }
 
 func build(s state, options Options) (_ *Catalog, err error) {

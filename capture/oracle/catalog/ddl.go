@@ -65,7 +65,7 @@ func (e *edit) run(statement redo.Statement, objects []object) error {
 		}
 		return nil
 	}
-	s := ddl.Statement{Text: e.values.Text(statement.Text), Object: statement.Object, User: e.values.Text(statement.User)}
+	s := e.parse(statement)
 	// The user who runs a statement need not be the schema that it means.
 	if i := slices.IndexFunc(objects, func(o object) bool { return o.id == s.Object }); i >= 0 {
 		s.User = cmp.Or(e.ownerName(objects[i].owner), s.User)

@@ -1,6 +1,7 @@
 package redoreader
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,7 +29,12 @@ func (r *Reader) findBeginning(ctx context.Context, record *redo.Record, headles
 		}
 		r.Log.Info("reading older logs for the beginning of a transaction", "transaction", headless.ID, "logs_back", count)
 		earlier := r.newDecoder()
-		err = r.replay(ctx, from, &here, func(record *redo.Record) error { return earlier.Decode(record, true) })
+		_, err = r.replay(ctx, from, func(m *threads.Merge, _ bool) bool { return m.Passed(here) }, func(record *redo.Record, at threads.Place) error {
+			if !here.Covers(at) {
+				return nil
+			}
+			return earlier.Decode(record, true)
+		})
 		if err != nil {
 			return err
 		}
@@ -50,33 +56,31 @@ func (r *Reader) findBeginning(ctx context.Context, record *redo.Record, headles
 	return r.decoder.Decode(record, false)
 }
 
-// replay visits the records from one cursor up to another, or with a nil one to
-// the end of the logs.
-func (r *Reader) replay(ctx context.Context, from threads.Cursor, to *threads.Cursor, visit func(*redo.Record) error) error {
+// replay visits the records from a cursor on, until done says so or the
+// incarnation ends. It returns the next incarnation in that case.
+func (r *Reader) replay(ctx context.Context, from threads.Cursor, done func(m *threads.Merge, waiting bool) bool,
+	visit func(*redo.Record, threads.Place) error,
+) (*threads.Branch, error) {
 	merge, err := threads.Open(ctx, r.Shelf, from)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer merge.Close()
-	for (to == nil || !merge.Passed(*to)) && ctx.Err() == nil {
-		record, err := merge.Peek(ctx)
-		switch {
-		case err != nil || record == nil && to == nil:
-			return err
-		case record == nil:
-			time.Sleep(maxRest)
-			err = merge.Retry(ctx)
-		case to == nil || to.Covers(merge.Place()):
-			err = visit(record)
-			fallthrough
-		default:
+	for err == nil && !done(merge, false) {
+		var record *redo.Record
+		switch record, err = merge.Peek(ctx); {
+		case err != nil:
+		case record != nil:
+			err = visit(record, merge.Place())
 			merge.Advance()
-		}
-		if err != nil {
-			return err
+		case merge.Branched() != nil || done(merge, true):
+			return merge.Branched(), nil
+		default:
+			time.Sleep(maxRest)
+			err = cmp.Or(ctx.Err(), merge.Retry(ctx))
 		}
 	}
-	return ctx.Err()
+	return nil, err
 }
 
 // explainHeadless reads the whole folder, to name the SCN from which all its
@@ -86,7 +90,8 @@ func (r *Reader) explainHeadless(ctx context.Context, oldest threads.Cursor, fir
 	scout := redo.NewDecoder(redo.NoTables{}, r.sorter, func() string { return r.recent })
 	scout.OnHeadless = func(commit sorter.Commit, _ *sorter.Transaction) error { last = commit.Position; return nil }
 	// Damage further on only makes the advice less complete.
-	_ = r.replay(ctx, oldest, nil, func(record *redo.Record) error { return scout.Decode(record, false) })
+	_, _ = r.replay(ctx, oldest, func(_ *threads.Merge, waiting bool) bool { return waiting },
+		func(record *redo.Record, _ threads.Place) error { return scout.Decode(record, false) })
 	return &stop.Error{
 		Subject: "log " + r.merge.Path(), Position: fmt.Sprintf("SCN %d", first.Position),
 		Problem: fmt.Sprintf("transaction %s commits here, and began in an earlier log that is missing", first.ID),

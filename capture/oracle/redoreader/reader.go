@@ -55,8 +55,9 @@ type Reader struct {
 type Live struct {
 	// SCN is the database's when the reader was opened.
 	SCN redo.SCN
-	// Skew is how far the database's clock is ahead of ours.
-	Skew time.Duration
+	// Zone is how far its wall clock is ahead of UTC, and Skew how far its UTC is
+	// ahead of ours.
+	Zone, Skew time.Duration
 }
 
 // First returns the checkpoint of a task that reads from a cursor, and publishes

@@ -14,7 +14,9 @@ const cursorVersion = 1
 
 // Cursor is a place between two records of the merged stream.
 type Cursor struct {
-	Version   int    `json:"version"`
+	Version int `json:"version"`
+	// Reader is empty for the binary reader.
+	Reader    string `json:"reader,omitempty"`
 	Database  uint32 `json:"database"`
 	Resetlogs uint32 `json:"resetlogs"`
 	// SCN is the highest of the records before the cursor.
@@ -33,6 +35,9 @@ type Place struct {
 	Index int    `json:"index,omitempty"`
 	// Floor is at or below the SCN of every commit that is to come in the thread.
 	Floor redo.SCN `json:"floor,omitempty"`
+	// Behind is the SCN that the other threads had reached when this one came to
+	// light. A commit below it could no longer be put in order.
+	Behind redo.SCN `json:"behind,omitempty"`
 	// Joins is set at the head of a log that must start at Floor.
 	Joins bool `json:"joins,omitempty"`
 }

@@ -55,58 +55,39 @@ func (m *Merge) resurvey(ctx context.Context) (err error) {
 	}
 	m.surveyed, m.fresh = time.Now(), true
 	for _, t := range m.threads {
-		t.listed = Thread{}
+		// That a thread had no more counts only if it was seen after the survey.
+		t.listed, t.waiting = Thread{}, t.waiting && t.file == nil
 	}
 	for _, listed := range m.survey.Threads {
 		if i := slices.IndexFunc(m.threads, func(t *thread) bool { return t.place.Thread == listed.Number }); i >= 0 {
-			err = m.relist(m.threads[i], listed)
+			m.relist(m.threads[i], listed)
 		} else {
-			err = m.join(listed)
-		}
-		if err != nil {
-			return err
+			m.join(listed)
 		}
 	}
 	return nil
 }
 
-func (m *Merge) relist(t *thread, listed Thread) error {
+func (m *Merge) relist(t *thread, listed Thread) {
 	t.listed = listed
-	if i := slices.IndexFunc(listed.Logs, func(l Log) bool { return l.Sequence == t.place.Sequence }); i >= 0 && t.ended {
+	if t.ended && slices.ContainsFunc(listed.Logs, func(l Log) bool { return l.Sequence >= t.place.Sequence }) {
 		t.ended, t.waiting, t.troubled = false, false, time.Time{}
-		// Only a thread taken for closed for good lets the others get ahead of it.
-		if m.survey.Horizon == Never && listed.Logs[i].LowSCN < m.at.SCN {
-			return m.late(listed.Number, listed.Logs[i])
-		}
 	}
-	return nil
 }
 
 // join starts to read a thread that the cursor did not have.
-func (m *Merge) join(listed Thread) error {
+func (m *Merge) join(listed Thread) {
 	i := slices.IndexFunc(listed.Logs, func(l Log) bool { return l.NextSCN > m.at.SCN })
 	if i < 0 {
-		return nil
+		return
 	}
 	log := listed.Logs[i]
-	if log.LowSCN < m.at.SCN {
-		return m.late(listed.Number, log)
-	}
-	place := Place{Thread: listed.Number, Sequence: log.Sequence, Block: redo.FirstBlock}
-	if !log.OpensThread {
+	place := Place{Thread: listed.Number, Sequence: log.Sequence, Block: redo.FirstBlock, Behind: m.at.SCN}
+	if !log.OpensThread && log.LowSCN > m.at.SCN {
 		place.Sequence-- // That log is needed too, and is reported as missing.
 	}
 	m.threads = append(m.threads, &thread{merge: m, place: place, listed: listed})
 	slices.SortFunc(m.threads, func(a, b *thread) int { return int(a.place.Thread) - int(b.place.Thread) })
-	return nil
-}
-
-func (m *Merge) late(thread uint16, log Log) error {
-	return &stop.Error{
-		Subject: fmt.Sprintf("thread %d, sequence %d", thread, log.Sequence),
-		Problem: fmt.Sprintf("the log starts at SCN %d, and came to light after the other threads had been read to SCN %d", log.LowSCN, m.at.SCN),
-		Remedy:  "with the logs of every thread at hand, capture them under a new --task into a target restored to before that SCN",
-	}
 }
 
 // Peek returns the next record, or nil if none can be released yet. After a nil,
@@ -121,7 +102,9 @@ func (m *Merge) Peek(ctx context.Context) (*redo.Record, error) {
 					first = t
 				}
 			case t.waiting:
-				bound = min(bound, t.floor())
+				if bound = min(bound, t.floor()); t.ended && t.listed.Closed {
+					t.place.Behind = m.at.SCN
+				}
 			default:
 				// This can survey the shelf and change the threads, so look again.
 				if err := t.fill(ctx); err != nil {
@@ -156,7 +139,7 @@ func (m *Merge) Explain(err error) error {
 	}
 	return &stop.Error{
 		Subject: "log " + m.first.path, Position: fmt.Sprintf("SCN %d, block %d", m.first.head().SCN, m.first.place.Block), Problem: err.Error(),
-		Remedy: "make sure that the logs of every thread are there; if they are, this redo is beyond the binary reader: use --reader logminer, and report it",
+		Remedy: "make sure that the logs of every thread are there; if they are, this redo is beyond the binary reader: report it, and start a new --task from here with --reader logminer",
 	}
 }
 

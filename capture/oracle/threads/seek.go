@@ -16,10 +16,13 @@ func (s *Survey) Seek(scn redo.SCN) (places []Place, whole redo.SCN) {
 		if len(t.Logs) == 0 {
 			continue
 		}
-		i := slices.IndexFunc(t.Logs, func(l Log) bool { return l.NextSCN-1 > scn })
+		i := slices.IndexFunc(t.Logs, func(l Log) bool { return l.NextSCN > scn })
 		if i < 0 {
-			i = len(t.Logs) - 1
-		} else if i > 0 && t.Logs[i].LowSCN-1 > scn {
+			last := t.Logs[len(t.Logs)-1]
+			places = append(places, Place{Thread: t.Number, Sequence: last.Sequence + 1, Block: redo.FirstBlock, Floor: last.NextSCN})
+			continue
+		}
+		if i > 0 && t.Logs[i].LowSCN-1 > scn {
 			i-- // What is wanted is missing, and reading from here will say so.
 		}
 		log := t.Logs[i]

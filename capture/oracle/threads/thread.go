@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"redoline/capture/oracle/redo"
+	"redoline/pkg/stop"
 )
 
 // thread reads the logs of one thread in turn.
@@ -42,7 +43,7 @@ func (t *thread) advance() {
 
 // floor returns the lowest SCN that a commit still to come in the thread can have.
 func (t *thread) floor() redo.SCN {
-	if t.ended && t.listed.Closed {
+	if (t.ended || t.waiting && t.file != nil) && t.listed.Closed {
 		return max(t.place.Floor, t.merge.survey.Horizon)
 	}
 	return t.place.Floor
@@ -61,7 +62,21 @@ func (t *thread) fill(ctx context.Context) error {
 			t.fail(err)
 		}
 	}
+	for i := 0; i < len(t.records) && t.records[i].SCN < t.place.Behind; i++ {
+		if _, ends := t.records[i].EndTime(); ends {
+			return t.late(t.records[i].SCN)
+		}
+	}
 	return nil
+}
+
+func (t *thread) late(scn redo.SCN) error {
+	t.records = nil
+	return &stop.Error{
+		Subject: "log " + t.path, Position: fmt.Sprintf("SCN %d", scn),
+		Problem: fmt.Sprintf("thread %d commits here, and came to light after the others had been read to SCN %d", t.place.Thread, t.place.Behind),
+		Remedy:  "with the logs of every thread at hand, capture them under a new --task into a target restored to before that commit",
+	}
 }
 
 func (t *thread) read() error {
@@ -71,7 +86,7 @@ func (t *thread) read() error {
 		return t.recheck()
 	case err == io.EOF: //nolint:errorlint // A wrapped one is a read that failed.
 		t.close()
-		t.place = Place{Thread: t.place.Thread, Sequence: t.place.Sequence + 1, Block: redo.FirstBlock, Floor: t.header.NextSCN, Joins: !t.header.EndsThread}
+		t.place = Place{Thread: t.place.Thread, Sequence: t.place.Sequence + 1, Block: redo.FirstBlock, Floor: t.header.NextSCN, Joins: !t.header.EndsThread, Behind: t.place.Behind}
 		t.failures, t.troubled = nil, time.Time{}
 		return nil
 	case err != nil:

@@ -1,0 +1,222 @@
+package oracle
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+
+	"redoline/capture"
+	"redoline/capture/oracle/catalog"
+	"redoline/capture/oracle/connect"
+	"redoline/capture/oracle/database"
+	"redoline/capture/oracle/dictionary"
+	"redoline/capture/oracle/live"
+	"redoline/capture/oracle/logfile"
+	"redoline/capture/oracle/redoreader"
+	"redoline/capture/oracle/threads"
+	"redoline/capture/oracle/window"
+	"redoline/pkg/mapping"
+	"redoline/pkg/moment"
+	"redoline/pkg/stop"
+	"redoline/pkg/table"
+)
+
+// Method is a way to read a running database's redo.
+type Method string
+
+// The methods.
+const (
+	LogMiner Method = "logminer"
+	Binary   Method = "binary"
+)
+
+// Database is a running Oracle as a source.
+type Database struct {
+	Source *connect.Source
+	// Primary, if set, is asked for the transactions that a standby cannot list.
+	Primary *connect.Source
+	// Method is by default the task's; for a new one, Binary on a standby and
+	// LogMiner on a primary.
+	Method Method
+	// The binary reader reads logs in ASM through the instance ASM, and others
+	// as Local files or else as BFILEs.
+	ASM   *connect.Source
+	Local *logfile.Local
+	// DictionaryFile, if set, stands in for the database's own dictionary.
+	DictionaryFile string
+
+	Rules  mapping.Rules
+	Window window.Window
+	Log    *slog.Logger
+
+	// reached is set once the database has answered. Before that, no answer is
+	// more likely a wrong address than an outage.
+	reached bool
+}
+
+// opening is what it takes to open a reader.
+type opening struct {
+	*Database
+	link    *live.Link
+	shelf   *live.Shelf
+	method  Method
+	options catalog.Options
+	file    *dictionary.Dictionary
+	clock   redoreader.Live
+	closers []func()
+}
+
+// Open implements [capture.Source].
+func (d *Database) Open(ctx context.Context, from capture.Resume) (capture.Reader, error) {
+	o := &opening{Database: d, link: &live.Link{Source: d.Source, Log: d.Log}}
+	reader, err := o.open(ctx, from)
+	if err != nil {
+		o.close()
+	}
+	return reader, err
+}
+
+func (o *opening) close() {
+	o.link.Close()
+	for _, closeOne := range o.closers {
+		closeOne()
+	}
+}
+
+func (o *opening) open(ctx context.Context, from capture.Resume) (_ capture.Reader, err error) {
+	var last threads.Cursor
+	if from.Checkpoint != nil {
+		if last, err = threads.ParseCursor(from.Checkpoint.Read); err != nil {
+			return nil, err
+		}
+		o.link.DatabaseID, o.reached = last.Database, true
+	}
+	if err := o.connect(ctx, last); err != nil {
+		return nil, err
+	}
+	c, err := restore(from, o.file, o.options, o.Window.Start)
+	start := o.Window.Start
+	if c != nil {
+		if c, err = o.reselect(ctx, c, from.Published); c == nil {
+			start = moment.Moment{Position: from.Checkpoint.Position}
+		}
+	}
+	if err == nil && c == nil {
+		c, from.Checkpoint, err = o.begin(ctx, start)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return o.reader(c, from), nil
+}
+
+func (o *opening) connect(ctx context.Context, last threads.Cursor) (err error) {
+	o.options = catalog.Options{Rules: o.Rules, File: o.DictionaryFile, Locate: func(dataObject uint32, objects []uint32) ([]uint32, error) {
+		return o.link.Locate(ctx, dataObject, objects)
+	}}
+	if o.DictionaryFile != "" {
+		if o.file, err = dictionary.Load(o.DictionaryFile); err != nil {
+			return err
+		}
+	}
+	attempt := o.link.Try
+	if o.reached {
+		attempt = o.link.Do
+	}
+	err = attempt(ctx, func(s *connect.Session, id *database.Identity) error { return o.readClock(ctx, s, id) })
+	if connect.Retryable(err) && ctx.Err() == nil {
+		return &stop.Error{Subject: "source " + o.Source.String(), Problem: err.Error(), Remedy: "check --source, that the database is open, and that this host can reach it"}
+	} else if err != nil {
+		return err
+	}
+	o.reached, o.shelf = true, &live.Shelf{Link: o.link}
+	id := o.link.Identity()
+	if o.file != nil {
+		o.link.DatabaseID, o.file.Container = cmp.Or(o.file.DatabaseID, id.DatabaseID), cmp.Or(o.file.Container, &id.Container.ID)
+	}
+	o.method = cmp.Or(o.Method, Method(last.Reader))
+	if o.method == "" && (last.Version != 0 || id.Role == database.PhysicalStandby) {
+		o.method = Binary
+	}
+	if o.method = cmp.Or(o.method, LogMiner); last.Version != 0 && o.method != cmp.Or(Method(last.Reader), Binary) {
+		return catalog.TooLate(fmt.Sprintf("the task began with another --reader than %s", o.method))
+	}
+	if o.method == Binary {
+		o.openFiles()
+	}
+	return nil
+}
+
+func (o *opening) openFiles() {
+	opener := logfile.Split{ASM: noASM{}}
+	if o.Local != nil {
+		opener.Other = *o.Local
+	} else {
+		files := logfile.NewBFile(o.Source)
+		opener.Other, o.closers, o.shelf.ReadAhead = files, append(o.closers, files.Close), readAhead
+	}
+	if o.ASM != nil {
+		asm := logfile.NewASM(o.ASM, 0)
+		opener.ASM, o.closers, o.shelf.ReadAhead = asm, append(o.closers, asm.Close), readAhead
+	}
+	o.shelf.Opener = opener
+}
+
+// noASM stands in for the ASM instance when none is given.
+type noASM struct{}
+
+func (noASM) Open(_ context.Context, path string) (logfile.File, error) {
+	return nil, &stop.Error{
+		Subject: "log " + path, Problem: "it lies in ASM", Misconfigured: true,
+		Remedy: "give --asm oracle://USER:PASSWORD@HOST:PORT/+ASM, for a user with SYSASM",
+	}
+}
+
+// readAhead is shared among the threads.
+const readAhead = 24 << 20
+
+// reselect follows a change of the rules. It returns nil if the task must begin
+// again for them, which it can only while it has published nothing.
+func (o *opening) reselect(ctx context.Context, c *catalog.Catalog, published bool) (*catalog.Catalog, error) {
+	id := o.link.Identity()
+	if own := c.Database().Container; own != nil && *own != id.Container.ID {
+		return nil, catalog.TooLate(fmt.Sprintf("--source leads to container %d, not to %d", id.Container.ID, *own))
+	}
+	if c.Rules() == o.Rules.String() {
+		return c, nil
+	}
+	before, err := mapping.Parse(c.Rules())
+	if err != nil {
+		return nil, err
+	}
+	added, _, err := o.readDictionary(ctx, func(name table.Name) bool { return o.Rules.Selects(name) && !before.Selects(name) })
+	switch {
+	case err != nil:
+		return nil, err
+	case len(added.Tables) == 0:
+		return c.Narrow()
+	case published:
+		return nil, catalog.TooLate(added.Tables[0].FullName().String() + " is new to the task")
+	}
+	return nil, nil
+}
+
+func (o *opening) readDictionary(ctx context.Context, selects func(table.Name) bool) (d *dictionary.Dictionary, snapshot database.Snapshot, err error) {
+	err = o.link.Do(ctx, func(s *connect.Session, _ *database.Identity) error {
+		d, snapshot, err = database.ReadDictionary(ctx, s, selects)
+		return err
+	})
+	return d, snapshot, err
+}
+
+// reader is a [capture.Reader] that can also look back through the log.
+type reader interface {
+	capture.Reader
+	// Statements returns the DDL of the window that commits up to an SCN, in order.
+	Statements(ctx context.Context, upTo uint64) ([]catalog.Statement, error)
+}
+
+func (o *opening) reader(c *catalog.Catalog, from capture.Resume) reader {
+	return &redoreader.Reader{Shelf: o.shelf, Catalog: c, From: from, Window: o.Window, Live: &o.clock, Log: o.Log, OnClose: o.close}
+}

@@ -1,0 +1,87 @@
+// Package live finds the logs of a running database, through its outages,
+// switchovers and failovers.
+package live
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"redoline/capture/oracle/connect"
+	"redoline/capture/oracle/database"
+	"redoline/pkg/stop"
+)
+
+// identityAge is how long an identity is trusted. A standby can follow its
+// primary into a new incarnation without ending any session.
+const identityAge = 2 * time.Second
+
+// Link is a session that is opened again whenever it is lost, and always to the
+// same database. It is for one goroutine at a time.
+type Link struct {
+	Source *connect.Source
+	Log    *slog.Logger
+	// DatabaseID is the one to insist on. If 0, it becomes that of the first session.
+	DatabaseID uint32
+
+	session    *connect.Session
+	identity   *database.Identity
+	identified time.Time
+}
+
+// Do calls work until it succeeds or fails in a way that a new session cannot mend.
+func (l *Link) Do(ctx context.Context, work func(*connect.Session, *database.Identity) error) error {
+	return connect.Retry(ctx, l.Log, func(ctx context.Context) error { return l.Try(ctx, work) })
+}
+
+// Try calls work once.
+func (l *Link) Try(ctx context.Context, work func(*connect.Session, *database.Identity) error) (err error) {
+	if l.session == nil {
+		l.session, err = l.Source.Open(ctx)
+		l.identified = time.Time{}
+	}
+	if err == nil && time.Since(l.identified) > identityAge {
+		err = l.identify(ctx)
+	}
+	if err == nil {
+		err = work(l.session, l.identity)
+	}
+	if err != nil {
+		l.Close()
+	}
+	return err
+}
+
+func (l *Link) identify(ctx context.Context) error {
+	id, err := database.ReadIdentity(ctx, l.session)
+	if err != nil {
+		return err
+	}
+	refusal := &stop.Error{Subject: "source " + l.Source.String(), Remedy: "point --source at the task's database or a physical standby of it, or give a new --task"}
+	switch {
+	case l.DatabaseID != 0 && id.DatabaseID != l.DatabaseID:
+		refusal.Problem = fmt.Sprintf("it leads to database %s with id %d, and the task's has id %d", id.Name, id.DatabaseID, l.DatabaseID)
+	case l.identity != nil && id.Container != l.identity.Container:
+		refusal.Problem = fmt.Sprintf("it now leads to container %s (%d), and led to %s (%d)", id.Container.Name, id.Container.ID, l.identity.Container.Name, l.identity.Container.ID)
+	case id.Role != database.Primary && id.Role != database.PhysicalStandby:
+		refusal.Problem = fmt.Sprintf("it is a %s, whose redo is not the primary's", id.Role)
+	case id.LogMode == "NOARCHIVELOG" || !id.Logging.Minimal:
+		refusal.Problem, refusal.Remedy = "it lacks ARCHIVELOG mode or minimal supplemental logging", "run `redoline check`, and the statements that it prints"
+	default:
+		l.DatabaseID, l.identity, l.identified = id.DatabaseID, id, time.Now()
+		return nil
+	}
+	return refusal
+}
+
+// Identity returns what the last session said of the database, or nil.
+func (l *Link) Identity() *database.Identity { return l.identity }
+
+// Close ends the session. The link can be used again.
+func (l *Link) Close() {
+	if l.session != nil {
+		l.session.Close()
+		l.session = nil
+	}
+}

@@ -1,0 +1,36 @@
+package live
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"redoline/capture/oracle/connect"
+	"redoline/capture/oracle/database"
+)
+
+// maxListed is Oracle's limit on an IN list.
+const maxListed = 1000
+
+// Locate returns the objects that may have owned a segment: its owner now, or
+// if it has none, those of the candidates whose own segment is newer or gone.
+func (l *Link) Locate(ctx context.Context, dataObject uint32, candidates []uint32) (owners []uint32, err error) {
+	id := func(r *connect.Row) uint32 { return r.Uint32() }
+	err = l.Do(ctx, func(s *connect.Session, _ *database.Identity) error {
+		owners, err = connect.Query(ctx, s, "SELECT OBJECT_ID FROM DBA_OBJECTS WHERE DATA_OBJECT_ID = :1", id, connect.Uint(uint64(dataObject)))
+		if err != nil || len(owners) > 0 {
+			return err
+		}
+		for some := range slices.Chunk(candidates, maxListed) {
+			list := strings.Join(strings.Fields(strings.Trim(fmt.Sprint(some), "[]")), ",")
+			older, err := connect.Query(ctx, s, "SELECT OBJECT_ID FROM DBA_OBJECTS WHERE DATA_OBJECT_ID < :1 AND OBJECT_ID IN ("+list+")", id, connect.Uint(uint64(dataObject)))
+			if err != nil {
+				return err
+			}
+			owners = append(owners, slices.DeleteFunc(slices.Clone(some), func(object uint32) bool { return slices.Contains(older, object) })...)
+		}
+		return nil
+	})
+	return owners, err
+}

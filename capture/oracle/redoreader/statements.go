@@ -1,0 +1,66 @@
+package redoreader
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"redoline/capture/oracle/catalog"
+	"redoline/capture/oracle/redo"
+	"redoline/capture/oracle/threads"
+	"redoline/capture/sorter"
+	"redoline/pkg/moment"
+)
+
+// collector is the catalog that selects nothing and keeps the DDL of one container.
+type collector struct {
+	redo.NoTables
+	container  uint16
+	start      moment.Moment
+	statements []catalog.Statement
+}
+
+func (c *collector) Commit(ddl *redo.DDL, commit sorter.Commit, _ *sorter.Transaction, _ *sorter.Sorter) error {
+	for _, s := range ddl.Statements {
+		if ddl.Container == c.container && c.start.Admits(commit.Position, commit.Time) {
+			c.statements = append(c.statements, catalog.Statement{Statement: s, Position: commit.Position})
+		}
+	}
+	return nil
+}
+
+var errFarEnough = errors.New("read far enough")
+
+// Statements returns the DDL that commits from the start of a new task up to an SCN.
+func (r *Reader) Statements(ctx context.Context, upTo redo.SCN) ([]catalog.Statement, error) {
+	from, err := threads.ParseCursor(r.From.Checkpoint.Read)
+	if err != nil {
+		return nil, err
+	}
+	found := &collector{container: *r.Catalog.Database().Container}
+	if found.start, err = moment.Parse(from.Start); err != nil {
+		return nil, err
+	}
+	s, err := sorter.New(1<<20, os.TempDir(), nil) // It is given no rows.
+	if err != nil {
+		return nil, err
+	}
+	defer s.Close()
+	for {
+		decoder := redo.NewDecoder(found, s, func() string { return "" })
+		decoder.OnHeadless = func(sorter.Commit, *sorter.Transaction) error { return nil }
+		branch, err := r.replay(ctx, from, func(m *threads.Merge, waiting bool) bool { return waiting && (m.AtEnd() || m.Position() >= upTo) },
+			func(record *redo.Record, _ threads.Place) error {
+				if record.SCN > upTo {
+					return errFarEnough
+				}
+				return decoder.Decode(record, false)
+			})
+		if errors.Is(err, errFarEnough) || err == nil && branch == nil {
+			return found.statements, nil
+		} else if err != nil {
+			return nil, err
+		}
+		from = threads.Cursor{Database: from.Database, Resetlogs: branch.Resetlogs}
+	}
+}
