@@ -12,7 +12,9 @@ import (
 )
 
 const (
-	codeNoSuchTable = 942
+	codeNoSuchTable       = 942
+	codeDefinitionChanged = 1466
+	codeBadSCN            = 8181
 	// LogMiner gives these to a user who may call it, when it has not been started.
 	codeNotStarted, codeNoSession = 1306, 1307
 )
@@ -90,11 +92,11 @@ func (c *checker) readerGrants(ctx context.Context) error {
 // tableGrant tries a read AS OF an SCN, which loads need, and so does a value that redo lacks.
 func (c *checker) tableGrant(ctx context.Context, t *dictionary.Table, scn uint64) error {
 	granted, err := c.session.CanSelect(ctx, fmt.Sprintf("%s AS OF SCN %d", sqlName(t), scn))
-	if err != nil && c.session.Broken() {
-		return err
+	if code := connect.Code(err); granted || code == codeDefinitionChanged || code == codeBadSCN {
+		return nil // Those errors come only to a user who has the grants.
 	}
-	if granted || err != nil { // Any other ORA error, such as that of a table just made, comes after the grants.
-		return nil
+	if err != nil {
+		return err
 	}
 	severity, problem := finding.Warning, "the user cannot read it AS OF an SCN, so it cannot be loaded, nor a value fetched that its redo lacks"
 	if c.Loads {

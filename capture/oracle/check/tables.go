@@ -11,6 +11,7 @@ import (
 	"redoline/capture/oracle/dictionary"
 	"redoline/capture/oracle/value"
 	"redoline/pkg/finding"
+	"redoline/pkg/stop"
 	"redoline/pkg/table"
 )
 
@@ -39,8 +40,7 @@ func (c *checker) tables(ctx context.Context) error {
 	}
 	values, err := d.Values()
 	if err != nil {
-		c.reportDatabase(finding.Error, "its values cannot be decoded: "+err.Error(), "no reader works for this database", "")
-		return nil
+		return &stop.Error{Subject: c.Source.String(), Problem: "its values cannot be decoded: " + err.Error(), Remedy: "no reader works for this database"}
 	}
 	p := &protection{encryptedColumns: map[table.Name][]string{}, policies: map[table.Name][]string{}}
 	c.step(ctx, func(ctx context.Context) error { return p.read(ctx, c.session) })

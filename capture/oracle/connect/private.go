@@ -5,6 +5,7 @@ package connect
 // version of the driver that moves a field fails this package's tests.
 
 import (
+	"database/sql/driver"
 	"reflect"
 	"unsafe"
 
@@ -41,6 +42,12 @@ func fetchSize(stmt *goora.Stmt) *int { return field[int](stmt, "_noOfRowsToFetc
 // sawEnd reports whether the server said that a result is complete. The driver
 // also ends a result at any reply that has no rows.
 func sawEnd(stmt *goora.Stmt) bool { return !*field[bool](stmt, "_hasMoreRows") }
+
+// rowsHeld returns how many rows the driver has decoded and not yet handed out in full.
+func rowsHeld(rows driver.Rows) int {
+	sets := *field[[]goora.ResultSet](rows.(*goora.DataSet), "resultSets")
+	return len(*field[[]goora.Row](&sets[0], "rows"))
+}
 
 // columnsOf returns the descriptions by which the driver decodes a result.
 // Each also holds the bytes of the column's last value.

@@ -40,7 +40,7 @@ func (s *Session) Stream(ctx context.Context, sql string, visit func(row [][]byt
 		if err != nil {
 			return err
 		}
-		columns, widest, err := stopDecoding(columnsOf(stmt))
+		columns, widest, err := stopDecoding(columnsOf(stmt), rowsHeld(rows))
 		if err != nil {
 			return callerError{err}
 		}
@@ -103,7 +103,10 @@ func (c *rawColumn) bytes(v driver.Value) []byte {
 
 // stopDecoding tells the driver that the columns are RAW, which travels as they
 // do. It returns the most bytes that a row is expected to have.
-func stopDecoding(columns []goora.ParameterInfo) (raw []rawColumn, rowBytes int, err error) {
+func stopDecoding(columns []goora.ParameterInfo, decoded int) (raw []rawColumn, rowBytes int, err error) {
+	if decoded > 1 {
+		return nil, 0, fmt.Errorf("the server sent %d rows where one was asked for, and the bytes of only the last are known", decoded)
+	}
 	for i := range columns {
 		c := &columns[i]
 		raw = append(raw, rawColumn{rowID: c.DataType == goora.ROWID || c.DataType == goora.UROWID, first: c.BValue})

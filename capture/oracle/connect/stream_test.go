@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	goora "github.com/sijms/go-ora/v2"
+
 	"redoline/e2e/orasim/datum"
 	"redoline/e2e/orasim/tns"
 	"redoline/e2e/orasim/tns/tnstest"
@@ -66,6 +68,19 @@ func TestStreamIsExact(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestStreamRefusesRowsWhoseBytesAreLost(t *testing.T) {
+	s := open(t, failingFetch(nil))
+	check(t, s.statement(t.Context(), "SELECT", func(stmt *goora.Stmt) error {
+		setPrefetch(s.conn, 2)
+		rows, err := stmt.Query(nil)
+		check(t, err)
+		if _, _, err := stopDecoding(columnsOf(stmt), rowsHeld(rows)); err == nil {
+			t.Error("two decoded rows were accepted")
+		}
+		return nil
+	}))
 }
 
 func TestStreamTellsEmptyLOBsFromNull(t *testing.T) {

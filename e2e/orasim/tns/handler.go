@@ -180,7 +180,7 @@ var (
 	ErrDenied error = &Error{1017, "invalid username/password; logon denied"}
 	// ErrUnknownService is a listener's refusal of a service that it does not know.
 	ErrUnknownService error = &Error{12514, "TNS:listener does not currently know of service requested in connect descriptor"}
-	// ErrHangUp, from any call of a handler, cuts the connection with no reply.
+	// ErrHangUp cuts the connection with no reply. Any call of a handler can return it.
 	ErrHangUp = errors.New("hang up")
 )
 

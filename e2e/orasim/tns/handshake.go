@@ -88,7 +88,8 @@ func (c *client) acceptance() []byte {
 // protocol answers with the character sets and capabilities.
 func (c *client) protocol() {
 	c.in.skip("bb")
-	for c.in.byte() != 0 { // the driver's name
+	for inName := true; inName; { // the driver's name
+		inName = c.in.byte() != 0
 	}
 	compile := make([]byte, 45)
 	compile[4] = 0x20 // PBKDF2 logon

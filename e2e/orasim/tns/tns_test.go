@@ -241,8 +241,8 @@ func TestStallAndDrop(t *testing.T) {
 	answered := make(chan error)
 	go func() { answered <- conn.PingContext(t.Context()) }()
 	select {
-	case <-answered:
-		t.Fatal("a stalled server answered")
+	case err := <-answered:
+		t.Fatalf("a stalled server answered: %v", err)
 	case <-time.After(20 * time.Millisecond):
 	}
 	server.Resume()
