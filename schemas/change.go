@@ -191,11 +191,7 @@ func (c *cursor) image(row Row, t *table.Table) Row {
 	for i := range row {
 		row[i] = Null
 	}
-	for count := c.long(); count != 0; count = c.long() {
-		if count < 0 || count > int64(len(c.rest)) {
-			c.fail()
-			break
-		}
+	for count := c.block(); count != 0; count = c.block() {
 		for range count {
 			if i := c.long(); i >= 0 && i < int64(len(row)) {
 				row[i] = nil

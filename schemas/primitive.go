@@ -89,12 +89,24 @@ func appendArray[T any](dst []byte, items []T, appendItem func([]byte, T) []byte
 	return append(dst, 0)
 }
 
-// readArray calls readItem for each item, which must take at least a byte.
+// block returns the number of items in an array's next block, or 0 at its end.
+// Every item must take at least a byte.
+func (c *cursor) block() int64 {
+	count := c.long()
+	if count < 0 { // The block's size in bytes follows.
+		count = -count
+		c.long()
+	}
+	if count < 0 || count > int64(len(c.rest)) {
+		c.fail()
+		return 0
+	}
+	return count
+}
+
+// readArray calls readItem for each item.
 func readArray[T any](c *cursor, readItem func() T) (items []T) {
-	for count := c.long(); count != 0; count = c.long() {
-		if count < 0 {
-			c.fail()
-		}
+	for count := c.block(); count != 0; count = c.block() {
 		for ; count > 0 && !c.bad; count-- {
 			items = append(items, readItem())
 		}
