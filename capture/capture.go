@@ -118,7 +118,9 @@ func (s *Service) lead(ctx context.Context) error {
 		if errors.Is(err, ErrReopen) {
 			continue
 		}
-		if _, ofSource := errors.AsType[sourceError](err); err == nil || ofSource || stop.Is(err) {
+		// A registry that is away at the start is more likely a wrong address.
+		outage := s.began && errors.Is(err, registry.ErrUnavailable)
+		if _, ofSource := errors.AsType[sourceError](err); err == nil || ofSource || stop.Is(err) && !outage {
 			return err
 		}
 		if ctx.Err() == nil {

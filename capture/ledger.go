@@ -2,6 +2,7 @@ package capture
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -71,10 +72,19 @@ func (l *ledger) write(ctx context.Context, records ...*kgo.Record) error {
 	if len(records) == 0 {
 		return nil
 	}
-	if err := l.client.ProduceSync(ctx, records...).FirstErr(); err != nil {
-		return fmt.Errorf("write to %s: %w", records[0].Topic, err)
+	// The client ignores ctx for a record that was sent and never answered.
+	// Closing it ends this goroutine.
+	outcome := make(chan error, 1)
+	go func() { outcome <- l.client.ProduceSync(ctx, records...).FirstErr() }()
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case err := <-outcome:
+		if err != nil {
+			return fmt.Errorf("write to %s: %w", records[0].Topic, err)
+		}
+		return nil
 	}
-	return nil
 }
 
 // register gives schemas their ids, and stores those that are new.
@@ -126,9 +136,13 @@ func (l *ledger) selection(ctx context.Context, tables []schemas.ID) (string, er
 func privateKey(name string, index int64) string { return fmt.Sprintf("%s/%d", name, index) }
 
 // storeDictionary returns the name under which it stored d. Names are never
-// used twice, so that a capture which was fenced cannot remove one in use.
-func (l *ledger) storeDictionary(ctx context.Context, d sorter.Dictionary, sequence int64) (string, error) {
-	name := fmt.Sprintf("dictionary/%d-%s", sequence, d.Name)
+// used twice, so that a capture which was fenced cannot remove one in use. An
+// empty dictionary has the empty name.
+func (l *ledger) storeDictionary(ctx context.Context, d sorter.Dictionary) (string, error) {
+	if len(d.Bytes) == 0 {
+		return "", nil
+	}
+	name := "dictionary/" + rand.Text()
 	var records []*kgo.Record
 	for slice := range slices.Chunk(d.Bytes, partBytes) {
 		p := schemas.Private{Name: name, Index: int64(len(records)), Bytes: slice}
@@ -141,7 +155,7 @@ func (l *ledger) storeDictionary(ctx context.Context, d sorter.Dictionary, seque
 
 func (l *ledger) dictionary(name string) (sorter.Dictionary, error) {
 	var d sorter.Dictionary
-	for index, last := int64(0), false; !last; index++ {
+	for index, last := int64(0), name == ""; !last; index++ {
 		p, ok := l.state.Private[privateKey(name, index)]
 		if !ok {
 			return d, l.task.Lost(l.task.State(), "it lacks the dictionary that the task's checkpoint names")
@@ -163,8 +177,8 @@ func (l *ledger) dropDictionaries(ctx context.Context, keep string) error {
 	return l.write(ctx, tombstones...)
 }
 
-// pulse writes a record that holds nothing at every heartbeat, until the
-// function that it returns is called.
+// pulse shows standbys that the task is in hand. It writes a record that holds
+// nothing at every heartbeat, until the function that it returns is first called.
 func (l *ledger) pulse(ctx context.Context) (end func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var pulsing sync.WaitGroup

@@ -68,8 +68,11 @@ func (p *parking) Park(ctx context.Context, write func(io.Writer) error) (first,
 }
 
 func (p *parking) Fetch(ctx context.Context, first int64, read func(io.Reader) error) error {
-	if _, err := p.task.Describe(ctx, p.task.Parked()); errors.Is(err, topics.ErrNoTask) {
-		return p.task.Lost(p.task.Parked(), "it was deleted, and held transactions that are still open")
+	switch extent, err := p.task.Describe(ctx, p.task.Parked()); {
+	case err != nil && !errors.Is(err, topics.ErrNoTask):
+		return kafkaError{err}
+	case first < extent.Start || first >= extent.End:
+		return p.task.Lost(p.task.Parked(), "it was deleted or emptied, and held transactions that are still open")
 	}
 	cursor, err := p.task.Read(p.task.Parked(), first)
 	if err != nil {

@@ -11,8 +11,12 @@ import (
 	"redoline/schemas"
 )
 
-// commitEvery bounds a Kafka transaction while the source has more to give.
-const commitEvery = 100 * time.Millisecond
+const (
+	// commitEvery bounds a Kafka transaction while the source has more to give.
+	commitEvery = 100 * time.Millisecond
+	// Inside a source transaction, the clock is read once in clockBytes of records.
+	clockBytes = 128 << 10
+)
 
 var (
 	watermarkHeader = topics.Header(schemas.KindWatermark)
@@ -41,12 +45,15 @@ type publisher struct {
 
 	envelope schemas.Envelope
 	now      time.Time
-	stopping <-chan struct{}
-	reported report
+	// unclocked counts the bytes since the clock was last read.
+	unclocked int
+	stopping  <-chan struct{}
+	reported  report
 }
 
 // publishAll streams from reader. When ctx ends, it commits what it has sent.
-func (p *publisher) publishAll(ctx context.Context, reader Reader, sorted *sorter.Sorter) error {
+// It calls beating once its watermarks have begun.
+func (p *publisher) publishAll(ctx context.Context, reader Reader, sorted *sorter.Sorter, beating func()) error {
 	sending, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(farewell, cancel) })()
@@ -60,6 +67,7 @@ func (p *publisher) publishAll(ctx context.Context, reader Reader, sorted *sorte
 	if err := p.commit(sending); err != nil {
 		return err
 	}
+	beating()
 	p.log.Info("capturing", "tables", len(definitions), "position", start.Position)
 
 	reading, stopReading := context.WithCancel(ctx)
@@ -121,12 +129,12 @@ func (p *publisher) publishBatch(ctx context.Context, batch sorter.Batch) error 
 	e := &p.envelope
 	visit := func(entry sorter.Entry, last bool) error {
 		// A transaction too large for one Kafka transaction spans many.
-		if e.Index++; e.Index%1024 == 1023 {
+		if e.Index++; e.Index > 0 && p.unclocked >= clockBytes {
 			if err := p.commitIfDue(ctx); err != nil {
 				return err
 			}
 		}
-		e.Op, e.Last = entry.Op, last
+		e.Op, e.Last, p.unclocked = entry.Op, last, p.unclocked+envelopeBytes+len(entry.Data)
 		return p.publish(ctx, entry)
 	}
 	for _, t := range batch.Transactions {
@@ -136,21 +144,30 @@ func (p *publisher) publishBatch(ctx context.Context, batch sorter.Batch) error 
 			return err
 		}
 	}
-	p.at, p.mark.Ahead, p.mark.Open = batch.Checkpoint, p.repeats, batch.Open
+	// Only the last repeat shows that the right entries were passed over. Until
+	// then the checkpoint stays, so that a source which gave others can be mended.
+	if p.repeats == 0 {
+		p.at, p.mark.Ahead = batch.Checkpoint, 0
+	}
+	p.mark.Open = batch.Open
 	p.metrics.observe(batch)
 	return nil
 }
 
 // commitIfDue is called inside a transaction, after its entry envelope.Index-1.
 func (p *publisher) commitIfDue(ctx context.Context) error {
-	p.now = time.Now()
+	p.now, p.unclocked = time.Now(), 0
 	select {
 	case <-p.stopping:
 		p.mark.Final = true
 		return errors.Join(errStopping, p.commitInside(ctx))
 	default:
 	}
-	if p.out.opened.IsZero() || p.now.Sub(p.out.opened) < commitEvery {
+	due := p.out.opened.Add(commitEvery)
+	if p.out.opened.IsZero() { // Repeats send nothing, and standbys must not take that for death.
+		due = time.UnixMilli(p.mark.PublishedMillis).Add(heartbeat)
+	}
+	if p.now.Before(due) {
 		return nil
 	}
 	return p.commitInside(ctx)
@@ -181,7 +198,7 @@ func (p *publisher) commit(ctx context.Context) (err error) {
 		}
 	}
 	if d := p.at.Dictionary(); d.Name != p.dictionary {
-		if m.Dictionary, err = p.ledger.storeDictionary(ctx, d, m.Sequence); err != nil {
+		if m.Dictionary, err = p.ledger.storeDictionary(ctx, d); err != nil {
 			return err
 		}
 		p.dictionary = d.Name

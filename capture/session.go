@@ -35,6 +35,9 @@ func (s *Service) session(ctx context.Context, term *term) error {
 	if err := s.claim(ctx, ledger, term); err != nil {
 		return err
 	}
+	// Opening the source and registering its tables can take long.
+	endPulse := ledger.pulse(ctx)
+	defer endPulse()
 	producer, err := s.Task.Client(append(producerOptions(),
 		kgo.TransactionalID(s.Task.ID()), kgo.TransactionTimeout(transactionTimeout), kgo.DefaultProduceTopic(s.Task.Changes()))...)
 	if err != nil {
@@ -62,7 +65,7 @@ func (s *Service) session(ctx context.Context, term *term) error {
 	defer sorted.Close()
 	s.began = true
 	p := &publisher{log: s.Log, metrics: s.metrics, ledger: ledger, parking: parking, out: newOutbox(producer), mark: last}
-	return p.publishAll(ctx, reader, sorted)
+	return p.publishAll(ctx, reader, sorted, endPulse)
 }
 
 // claim writes down who has the task, before anyone is fenced. Kafka's errors
@@ -71,6 +74,12 @@ func (s *Service) claim(ctx context.Context, l *ledger, term *term) error {
 	changes, err := s.Task.Describe(ctx, s.Task.Changes())
 	if err != nil {
 		return err
+	}
+	// Another capture may have begun the task since the ledger was read.
+	if l.state.Claim.Capture == "" && changes.End > 0 {
+		if err := l.refresh(ctx); err != nil {
+			return err
+		}
 	}
 	switch holder := l.state.Claim; {
 	case holder.ChangesTopic != "" && holder.ChangesTopic != changes.ID:
@@ -109,8 +118,7 @@ func (s *Service) lastWatermark(ctx context.Context) (schemas.Watermark, error) 
 	}
 }
 
-// open opens the source, which can take long, and shows standbys meanwhile
-// that the task is in hand.
+// open opens the source at the checkpoint.
 func (s *Service) open(ctx context.Context, l *ledger, last schemas.Watermark) (Reader, error) {
 	from := Resume{Published: last.Published > 0, Changed: s.changed}
 	if last.Sequence > 0 {
@@ -129,7 +137,6 @@ func (s *Service) open(ctx context.Context, l *ledger, last schemas.Watermark) (
 			from.Checkpoint.Time = time.UnixMilli(last.CommitMillis).UTC()
 		}
 	}
-	defer l.pulse(ctx)()
 	reader, err := s.Source.Open(ctx, from)
 	return reader, blame(err)
 }

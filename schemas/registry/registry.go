@@ -3,6 +3,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
@@ -17,6 +18,10 @@ import (
 	"redoline/pkg/stop"
 	"redoline/schemas"
 )
+
+// ErrUnavailable marks the stop for a registry that gave no answer, or one that
+// may be different later.
+var ErrUnavailable = errors.New("the schema registry is unavailable")
 
 // Registry assigns ids. The zero Registry derives each from the schema's text.
 type Registry struct {
@@ -49,7 +54,10 @@ func Remote(rawURL string) (Registry, error) {
 func (r Registry) Register(ctx context.Context, topic string, schema schemas.Named) (schemas.Schema, error) {
 	s := schemas.Schema{Subject: topic + "-" + schema.Name, Text: schema.Text}
 	if _, err := goavro.NewCodec(s.Text); err != nil {
-		return s, fmt.Errorf("the Avro schema of %s is not valid: %w", schema.Name, err)
+		return s, &stop.Error{
+			Subject: "schema " + schema.Name, Problem: fmt.Sprintf("it is not valid Avro: %v", err),
+			Remedy: "correct the table's definition in the dictionary, or leave the table out of --tables",
+		}
 	}
 	if r.remote == nil {
 		sum := sha256.Sum256([]byte(s.Text))
@@ -58,12 +66,29 @@ func (r Registry) Register(ctx context.Context, topic string, schema schemas.Nam
 	}
 	id, err := r.remote.RegisterSchema(ctx, s.Subject, sr.Schema{Schema: s.Text}, -1, -1)
 	if err != nil {
-		remedy := "check --schema-registry, and that the registry is up and lets this user register schemas"
-		if refusal, ok := errors.AsType[*sr.ResponseError](err); ok && refusal.StatusCode == http.StatusConflict {
-			remedy = "set the subject's compatibility to NONE in the registry, and start again"
-		}
-		return s, &stop.Error{Subject: "schema registry " + r.address, Problem: fmt.Sprintf("cannot register %s: %v", s.Subject, err), Remedy: remedy}
+		return s, cmp.Or(ctx.Err(), r.explain(s.Subject, err))
 	}
-	s.ID = schemas.ID(id)
+	// A web server that is no registry can answer with JSON too, and 0 means no schema.
+	if s.ID = schemas.ID(id); id <= 0 {
+		return s, r.refusal(s.Subject, errors.New("the answer holds no id"))
+	}
 	return s, nil
+}
+
+func (r Registry) explain(subject string, err error) error {
+	refusal := r.refusal(subject, err)
+	switch answer, answered := errors.AsType[*sr.ResponseError](err); {
+	case !answered || answer.StatusCode >= http.StatusInternalServerError || answer.StatusCode == http.StatusTooManyRequests:
+		return fmt.Errorf("%w: %w", ErrUnavailable, refusal)
+	case answer.StatusCode == http.StatusConflict:
+		refusal.Remedy = "set the subject's compatibility to NONE in the registry, and start again"
+	}
+	return refusal
+}
+
+func (r Registry) refusal(subject string, err error) *stop.Error {
+	return &stop.Error{
+		Subject: "schema registry " + r.address, Problem: fmt.Sprintf("cannot register %s: %v", subject, err),
+		Remedy: "check --schema-registry, and that the registry is up and lets this user register schemas",
+	}
 }
