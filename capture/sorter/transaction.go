@@ -130,6 +130,12 @@ func (t *Transaction) Undo() (table int, tag []byte, err error) {
 }
 
 func (t *Transaction) reopenChunk() (err error) {
+	// Many transactions can each bring back a chunk with no Add in between.
+	if s := t.sorter; s.used > s.budget {
+		if err := s.makeRoom(); err != nil {
+			return err
+		}
+	}
 	last := len(t.full) - 1
 	c := t.full[last]
 	if last < t.onDisk {
