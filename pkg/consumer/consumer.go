@@ -16,6 +16,7 @@ import (
 	"iter"
 	"time"
 
+	"redoline/pkg/stop"
 	"redoline/pkg/table"
 	"redoline/pkg/topics"
 	"redoline/schemas"
@@ -76,8 +77,9 @@ type Transaction struct {
 	reader *Reader
 }
 
-// Reader reads one task. It is for one goroutine at a time. After an error
-// other than a [Gap], open a new one at the last bookmark that was stored.
+// Reader reads one task. It is for one goroutine at a time. It can go on after
+// a [Gap], and after a call whose context ended. After any other error, open a
+// new one at the last bookmark that was stored.
 type Reader struct {
 	config   Config
 	stream   *stream
@@ -90,6 +92,10 @@ type Reader struct {
 	inside bool
 	// afterGap is set if the entry in hand is a gap that Next has returned.
 	afterGap bool
+	// handed is set if Next has returned the transaction in hand.
+	handed bool
+	// stopped is the stop that the records gave. No later call gets past it.
+	stopped error
 }
 
 // Open returns a reader, or [topics.ErrNoTask] if capture has never run.
@@ -111,14 +117,13 @@ func (r *Reader) Bookmark() Bookmark { return r.bookmark }
 // Next waits for the next transaction, passing over what is left of the last.
 // Its errors include a [*Gap], and io.EOF as [Config.Until] describes.
 func (r *Reader) Next(ctx context.Context) (*Transaction, error) {
-	// What follows a gap in its transaction is still to be handed over.
-	for leftOver := r.inside && !r.afterGap; leftOver; leftOver = r.inside {
+	for r.handed && r.inside {
 		if err := r.advance(ctx); err != nil {
 			return nil, err
 		}
 		r.consume()
 	}
-	if r.afterGap {
+	if r.handed = false; r.afterGap {
 		r.afterGap = false
 		r.consume()
 	}
@@ -128,6 +133,7 @@ func (r *Reader) Next(ctx context.Context) (*Transaction, error) {
 	e := &r.entry
 	at := time.UnixMilli(e.CommitMillis).UTC()
 	if e.Op != schemas.OpGap {
+		r.handed = true
 		return &Transaction{ID: string(e.TransactionID), Position: e.CommitPosition, Time: at, Offset: e.record.Offset, reader: r}, nil
 	}
 	reason, err := schemas.ParseGap(e.body)
@@ -176,9 +182,14 @@ func (r *Reader) nextChange(ctx context.Context) (Change, error) {
 // advance makes the next change or gap the pending entry, if none is pending.
 func (r *Reader) advance(ctx context.Context) error {
 	for !r.pending {
+		if r.stopped != nil {
+			return r.stopped
+		}
 		index := r.entry.Index + 1
 		watermark, err := r.stream.next(ctx, &r.entry)
 		switch {
+		case err != nil && stop.Is(err):
+			r.stopped = err
 		case err != nil:
 			return err
 		case watermark == nil:
@@ -186,7 +197,8 @@ func (r *Reader) advance(ctx context.Context) error {
 				index = 0
 			}
 			if r.entry.Index != index {
-				return topics.Unreadable(r.entry.record, fmt.Errorf("record %d of a transaction stands where record %d should", r.entry.Index, index))
+				r.stopped = topics.Unreadable(r.entry.record, fmt.Errorf("record %d of a transaction stands where record %d should", r.entry.Index, index))
+				continue
 			}
 			r.pending, r.inside = true, true
 		case !r.inside:

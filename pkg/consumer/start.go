@@ -26,13 +26,20 @@ type Start struct {
 
 // After starts just after a bookmark. If anything from there on is gone, the
 // reader fails. The zero Bookmark is the task's very first record.
-func After(b Bookmark) Start { return Start{after: b} }
+func After(b Bookmark) Start {
+	// Such a bookmark is that of a reader which began at an offset, and has read nothing.
+	return Start{after: b, loose: b.Sequence == 0 && b.Offset > 0}
+}
 
 // AtOffset starts with the first transaction that begins at or after offset.
 func AtOffset(offset int64) Start { return Start{after: Bookmark{Offset: offset}, loose: true} }
 
 // Oldest starts with the oldest whole transaction that the topic still holds.
 func Oldest() Start { return Start{loose: true, oldest: true} }
+
+func remade(task topics.Task) error {
+	return task.Lost(task.Changes(), "it is not the topic that was read before: it was made again, or this is another Kafka cluster")
+}
 
 // locate checks s against the topic, and returns the place before the first record.
 func (s Start) locate(task topics.Task, extent topics.Extent) (Bookmark, error) {
@@ -44,7 +51,7 @@ func (s Start) locate(task topics.Task, extent topics.Extent) (Bookmark, error) 
 	holds := fmt.Sprintf("offset %d is wanted, and it holds offsets %d to %d", b.Offset, extent.Start, extent.End)
 	switch {
 	case b.Topic != "" && b.Topic != extent.ID:
-		return b, task.Lost(task.Changes(), "it is not the topic that was read before: it was made again, or this is another Kafka cluster")
+		return b, remade(task)
 	case outside && s.loose:
 		return b, &stop.Error{Subject: "topic " + task.Changes(), Problem: holds, Remedy: "choose an offset in that range"}
 	case outside:

@@ -161,10 +161,14 @@ func (s *stream) poll(ctx context.Context) (err error) {
 		// The end takes in a Kafka transaction that is still open, because a
 		// commit is acknowledged before its marker is written.
 		extent, err := s.task.Describe(ctx, s.task.Changes())
-		if err == nil {
-			s.until, s.end = nil, extent.End
+		if err != nil {
+			return err
 		}
-		return err
+		if extent.ID != s.place.Topic {
+			return remade(s.task)
+		}
+		s.until, s.end = nil, extent.End
+		return nil
 	default:
 	}
 	waiting, cancel := context.WithCancel(ctx)
