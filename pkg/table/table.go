@@ -54,7 +54,7 @@ func (t *Table) Indexes(columns []string) []int {
 func (t *Table) IsUnique(columns []string) bool {
 	want := slices.Sorted(slices.Values(columns))
 	same := func(key []string) bool { return slices.Equal(slices.Sorted(slices.Values(key)), want) }
-	return same(t.Key) || slices.ContainsFunc(t.UniqueKeys, same)
+	return len(columns) > 0 && (same(t.Key) || slices.ContainsFunc(t.UniqueKeys, same))
 }
 
 // Has reports whether t has all the columns.

@@ -51,21 +51,24 @@ func (t Task) create(ctx context.Context, topics ...plan) error {
 		return fmt.Errorf("list brokers: %w", err)
 	}
 	replicas := min(len(brokers), 3)
+	var unsafe []error
 	for _, topic := range topics {
-		if err := ensure(ctx, admin, topic, replicas); err != nil {
+		if err := t.ensure(ctx, admin, topic, replicas); stop.Is(err) {
+			unsafe = append(unsafe, err)
+		} else if err != nil {
 			return t.Explain(fmt.Errorf("prepare topic %s: %w", topic.name, err))
 		}
 	}
-	return nil
+	return errors.Join(unsafe...)
 }
 
-func ensure(ctx context.Context, admin *kadm.Client, topic plan, replicas int) error {
+func (t Task) ensure(ctx context.Context, admin *kadm.Client, topic plan, replicas int) error {
 	details, err := admin.ListTopics(ctx, topic.name)
 	if err != nil {
 		return err
 	}
 	if err := details.Error(); err == nil {
-		return check(ctx, admin, details[topic.name], topic.cleanup, replicas)
+		return t.check(ctx, admin, details[topic.name], topic, replicas)
 	} else if !errors.Is(err, kerr.UnknownTopicOrPartition) {
 		return err
 	}
@@ -84,7 +87,7 @@ func ensure(ctx context.Context, admin *kadm.Client, topic plan, replicas int) e
 // inSync lets one of three replicas fail without loss and without a halt.
 func inSync(replicas int) int { return (replicas + 1) / 2 }
 
-func check(ctx context.Context, admin *kadm.Client, topic kadm.TopicDetail, cleanup string, replicas int) error {
+func (t Task) check(ctx context.Context, admin *kadm.Client, topic kadm.TopicDetail, p plan, replicas int) error {
 	resources, err := admin.DescribeTopicConfigs(ctx, topic.Topic)
 	if err != nil {
 		return err
@@ -104,23 +107,26 @@ func check(ctx context.Context, admin *kadm.Client, topic kadm.TopicDetail, clea
 		remedies = append(remedies, fmt.Sprintf("give it %d replicas with kafka-reassign-partitions", replicas))
 	}
 	for _, config := range resource.Configs {
-		if want := required(config.Key, config.MaybeValue(), cleanup, min(has, 3)); want != "" {
+		if want := p.required(config.Key, config.MaybeValue(), min(has, 3)); want != "" {
 			problems = append(problems, fmt.Sprintf("%s is %s", config.Key, config.MaybeValue()))
-			remedies = append(remedies, fmt.Sprintf("kafka-configs --alter --topic %s --add-config %s=%s", topic.Topic, config.Key, want))
+			remedies = append(remedies, fmt.Sprintf("kafka-configs --bootstrap-server %s --alter --topic %s --add-config %s=%s",
+				strings.Join(t.Brokers, ","), topic.Topic, config.Key, want))
 		}
 	}
 	if problems == nil {
 		return nil
 	}
-	return &stop.Error{Subject: "unsafe settings", Problem: strings.Join(problems, "; "), Remedy: strings.Join(remedies, "; ")}
+	return &stop.Error{Subject: "topic " + topic.Topic, Problem: "unsafe settings: " + strings.Join(problems, "; "), Remedy: strings.Join(remedies, "; ")}
 }
 
 // required returns the value that a setting must have, if the one it has is unsafe.
-func required(key, value, cleanup string, replicas int) string {
+func (p plan) required(key, value string, replicas int) string {
 	number, _ := strconv.Atoi(value)
 	switch {
-	case key == "cleanup.policy" && value != cleanup:
-		return cleanup
+	case key == "cleanup.policy" && value != p.cleanup:
+		return p.cleanup
+	case (key == "retention.ms" || key == "retention.bytes") && p.retention == forever && number >= 0:
+		return "-1"
 	case key == "unclean.leader.election.enable" && value != "false":
 		return "false"
 	case key == "min.insync.replicas" && number < inSync(replicas):

@@ -3,6 +3,7 @@ package topics
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -61,6 +62,10 @@ func (s *State) add(r *kgo.Record) (err error) {
 
 // AddSchema adds a schema that is on the topic, or about to be.
 func (s *State) AddSchema(schema schemas.Schema) error {
+	// Two captures that start together both store it.
+	if slices.Contains(s.Schemas, schema) {
+		return nil
+	}
 	definition, err := schemas.TableOf(schema.Text)
 	if definition != nil {
 		s.Tables[schema.ID] = definition
