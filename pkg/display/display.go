@@ -4,10 +4,14 @@ package display
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/hex"
+	"fmt"
 	"io"
 	"math"
 	"strconv"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -26,7 +30,22 @@ func (s Style) name(dst []byte, name string) []byte {
 }
 
 func quote[T string | []byte](dst []byte, text T) []byte {
+	start := len(dst)
 	dst, _ = jsontext.AppendQuote(dst, text) // Text is valid UTF-8 throughout Redoline.
+	// JSON lets DEL and the C1 controls stand, and terminals act on them. In UTF-8
+	// the latter start with 0xc2.
+	if quoted := dst[start:]; bytes.IndexByte(quoted, 0x7f) < 0 && bytes.IndexByte(quoted, 0xc2) < 0 {
+		return dst
+	}
+	quoted := string(dst[start:])
+	dst = dst[:start]
+	for _, r := range quoted {
+		if unicode.IsControl(r) {
+			dst = fmt.Appendf(dst, `\u%04x`, r)
+		} else {
+			dst = utf8.AppendRune(dst, r)
+		}
+	}
 	return dst
 }
 
