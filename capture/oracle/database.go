@@ -125,10 +125,8 @@ func (o *opening) connect(ctx context.Context, last threads.Cursor) (err error) 
 		attempt = o.link.Do
 	}
 	err = attempt(ctx, func(s *connect.Session, id *database.Identity) error { return o.readClock(ctx, s, id) })
-	if connect.Retryable(err) && ctx.Err() == nil {
-		return &stop.Error{Subject: "source " + o.Source.String(), Problem: err.Error(), Remedy: "check --source, that the database is open, and that this host can reach it"}
-	} else if err != nil {
-		return err
+	if err != nil {
+		return o.unreachable(ctx, err)
 	}
 	o.reached, o.shelf = true, &live.Shelf{Link: o.link}
 	id := o.link.Identity()
@@ -146,6 +144,14 @@ func (o *opening) connect(ctx context.Context, last threads.Cursor) (err error) 
 		o.openFiles()
 	}
 	return nil
+}
+
+// unreachable makes a stop of a failure that would otherwise be waited out.
+func (d *Database) unreachable(ctx context.Context, err error) error {
+	if !connect.Retryable(err) || ctx.Err() != nil {
+		return err
+	}
+	return &stop.Error{Subject: "source " + d.Source.String(), Problem: err.Error(), Remedy: "check --source, that the database is open, and that this host can reach it"}
 }
 
 func (o *opening) openFiles() {

@@ -71,3 +71,13 @@ func runQuietly(cmd *exec.Cmd) error {
 	}
 	return nil
 }
+
+// StartChild starts a command that is killed should this process end first. The
+// channel is closed once it has ended and cmd.ProcessState is set.
+func StartChild(cmd *exec.Cmd) (<-chan struct{}, error) {
+	p, err := startProcess(cmd, syscall.SIGKILL)
+	if err != nil {
+		return nil, err
+	}
+	return p.done, nil
+}

@@ -26,7 +26,11 @@ const (
 // Create makes the task's topics if they are missing, and refuses settings
 // under which Kafka could lose or reorder their records.
 func (t Task) Create(ctx context.Context) error {
-	return t.create(ctx, plan{t.State(), "compact", retention}, plan{t.Changes(), "delete", retention})
+	return t.create(ctx, t.plans()...)
+}
+
+func (t Task) plans() []plan {
+	return []plan{{t.State(), "compact", retention}, {t.Changes(), "delete", retention}}
 }
 
 // CreateParked is [Task.Create] for the topic of parked transactions.
@@ -46,14 +50,13 @@ func (t Task) create(ctx context.Context, topics ...plan) error {
 	}
 	defer client.Close()
 	admin := kadm.NewClient(client)
-	brokers, err := admin.ListBrokers(ctx)
+	replicas, err := replicasFor(ctx, admin)
 	if err != nil {
-		return fmt.Errorf("list brokers: %w", err)
+		return err
 	}
-	replicas := min(len(brokers), 3)
 	var unsafe []error
 	for _, topic := range topics {
-		if err := t.ensure(ctx, admin, topic, replicas); stop.Is(err) {
+		if err := t.ensure(ctx, admin, admin.CreateTopics, topic, replicas); stop.Is(err) {
 			unsafe = append(unsafe, err)
 		} else if err != nil {
 			return t.Explain(fmt.Errorf("prepare topic %s: %w", topic.name, err))
@@ -62,7 +65,17 @@ func (t Task) create(ctx context.Context, topics ...plan) error {
 	return errors.Join(unsafe...)
 }
 
-func (t Task) ensure(ctx context.Context, admin *kadm.Client, topic plan, replicas int) error {
+func replicasFor(ctx context.Context, admin *kadm.Client) (int, error) {
+	brokers, err := admin.ListBrokers(ctx)
+	if err != nil {
+		return 0, fmt.Errorf("list brokers: %w", err)
+	}
+	return min(len(brokers), 3), nil
+}
+
+type createTopics func(context.Context, int32, int16, map[string]*string, ...string) (kadm.CreateTopicResponses, error)
+
+func (t Task) ensure(ctx context.Context, admin *kadm.Client, create createTopics, topic plan, replicas int) error {
 	details, err := admin.ListTopics(ctx, topic.name)
 	if err != nil {
 		return err
@@ -72,7 +85,7 @@ func (t Task) ensure(ctx context.Context, admin *kadm.Client, topic plan, replic
 	} else if !errors.Is(err, kerr.UnknownTopicOrPartition) {
 		return err
 	}
-	_, err = admin.CreateTopic(ctx, 1, int16(replicas), map[string]*string{
+	created, err := create(ctx, 1, int16(replicas), map[string]*string{
 		"cleanup.policy":                 &topic.cleanup,
 		"min.insync.replicas":            new(strconv.Itoa(inSync(replicas))),
 		"unclean.leader.election.enable": new("false"),
@@ -81,7 +94,7 @@ func (t Task) ensure(ctx context.Context, admin *kadm.Client, topic plan, replic
 		"max.message.bytes":              new("1048588"),
 		"compression.type":               new("producer"),
 	}, topic.name)
-	return err
+	return errors.Join(err, created.Error())
 }
 
 // inSync lets one of three replicas fail without loss and without a halt.

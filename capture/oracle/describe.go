@@ -1,0 +1,31 @@
+package oracle
+
+import (
+	"context"
+
+	"redoline/capture/oracle/connect"
+	"redoline/capture/oracle/database"
+	"redoline/capture/oracle/dictionary"
+	"redoline/capture/oracle/live"
+	"redoline/pkg/table"
+)
+
+// Dictionary reads the selected tables' definitions, and returns the SCN at which they hold.
+func (d *Database) Dictionary(ctx context.Context) (found *dictionary.Dictionary, scn uint64, err error) {
+	link := &live.Link{Source: d.Source, Log: d.Log}
+	defer link.Close()
+	err = link.Try(ctx, func(s *connect.Session, _ *database.Identity) (err error) {
+		var snapshot database.Snapshot
+		found, snapshot, err = database.ReadDictionary(ctx, s, d.Rules.Selects)
+		scn = snapshot.SCN
+		return err
+	})
+	if err != nil {
+		return nil, 0, d.unreachable(ctx, err)
+	}
+	names := make([]table.Name, len(found.Tables))
+	for i, t := range found.Tables {
+		names[i] = t.FullName()
+	}
+	return found, scn, d.Rules.Check(names, false)
+}

@@ -1,0 +1,43 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"redoline/e2e/harness"
+)
+
+// timings are the rounds of one measurement.
+type timings []harness.Result
+
+func (t timings) median(of func(harness.Result) float64) float64 {
+	values := make([]float64, len(t))
+	for i, result := range t {
+		values[i] = of(result)
+	}
+	slices.Sort(values)
+	return values[len(values)/2]
+}
+
+func (t timings) wall() float64 {
+	return t.median(func(r harness.Result) float64 { return r.Wall.Seconds() })
+}
+
+func (t timings) cpu() float64 {
+	return t.median(func(r harness.Result) float64 { return r.CPU.Seconds() })
+}
+
+func (t timings) peakMB() float64 {
+	return t.median(func(r harness.Result) float64 { return float64(r.PeakBytes) / 1e6 })
+}
+
+// printTable prints rows whose cells are parted by tabs.
+func printTable(title string, rows ...string) error {
+	fmt.Printf("\n%s\n", title)
+	w := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
+	fmt.Fprintln(w, "  "+strings.Join(rows, "\n  "))
+	return w.Flush()
+}
