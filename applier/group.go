@@ -1,0 +1,139 @@
+package applier
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"redoline/pkg/consumer"
+	"redoline/pkg/table"
+)
+
+// transaction is a source transaction's place in a group.
+type transaction struct {
+	position uint64
+	offset   int64
+	time     time.Time
+	changes  int
+	end      Position
+}
+
+type groupKind uint8
+
+const (
+	// wholeTransactions may be none, if only a watermark moved the position.
+	wholeTransactions groupKind = iota
+	// A long transaction is one that is too large for a group, or that changes a
+	// schema. It comes as pieces, then a lastPiece. Each has the transaction.
+	piece
+	lastPiece
+	newSelection
+	gap
+	endOfInput
+)
+
+// group is what the reader hands to the writer.
+type group struct {
+	kind         groupKind
+	transactions []transaction
+	changes      []consumer.Change
+	// reducer has seen all the changes.
+	reducer reducer
+	// size estimates the memory held.
+	size int64
+	end  Position
+
+	// alteration follows the changes of a piece.
+	alteration *consumer.Change
+	tables     []*table.Table
+	gap        *consumer.Gap
+	err        error
+}
+
+// footprint estimates the memory that a change holds: its Kafka record, its
+// place in the reducer, and a slice for each value.
+func footprint(c *consumer.Change) int64 {
+	size := len(c.Body()) + 24*len(c.Table.Columns)
+	if len(c.Table.Key) == 0 {
+		size *= 2
+	}
+	return int64(size + 400)
+}
+
+// transactionFootprint is the size of a [transaction].
+const transactionFootprint = 144
+
+// queue passes groups from the reader to the writer. The reader fills one open
+// group, which the writer takes as it is when it has nothing else to do. So
+// groups grow just as much as the writer falls behind.
+type queue struct {
+	mu   sync.Mutex
+	open *group
+	// sealed takes groups that can grow no more, and so holds the reader back.
+	sealed chan *group
+	// caughtUp tells the writer that waiting will not add to the open group.
+	caughtUp chan struct{}
+}
+
+func newQueue() *queue { return &queue{sealed: make(chan *group), caughtUp: make(chan struct{}, 1)} }
+
+// extend calls add with the open group, and returns the size that it then has.
+func (q *queue) extend(add func(*group) error) (int64, error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.open == nil {
+		q.open = &group{}
+	}
+	if err := add(q.open); err != nil {
+		// It may hold a part of a transaction.
+		q.open = nil
+		return 0, err
+	}
+	return q.open.size, nil
+}
+
+func (q *queue) takeOpen() *group {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	g := q.open
+	q.open = nil
+	return g
+}
+
+// send hands over the open group and then next, unless that is nil.
+func (q *queue) send(ctx context.Context, next *group) error {
+	for _, g := range []*group{q.takeOpen(), next} {
+		if g == nil {
+			continue
+		}
+		select {
+		case q.sealed <- g:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+func (q *queue) wake() {
+	select {
+	case q.caughtUp <- struct{}{}:
+	default:
+	}
+}
+
+// patience is how long an idle writer lets the open group grow.
+const patience = 100 * time.Millisecond
+
+// receive returns the next group, or nil if none comes soon.
+func (q *queue) receive(ctx context.Context) (*group, error) {
+	select {
+	case g := <-q.sealed:
+		return g, nil
+	case <-q.caughtUp:
+	case <-time.After(patience):
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	return q.takeOpen(), nil
+}

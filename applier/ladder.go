@@ -1,0 +1,74 @@
+package applier
+
+import (
+	"context"
+
+	"redoline/pkg/consumer"
+)
+
+// climb applies whole transactions by the cheapest way that the target accepts.
+// If it refuses one in every way, all before that one are committed. The net of
+// the changes may be nil.
+func (w *writer) climb(ctx context.Context, transactions []transaction, changes []consumer.Change, net *Net) (err error) {
+	if net == nil {
+		if net, err = netOf(changes, PerTable); err != nil {
+			return err
+		}
+	}
+	progress := &Progress{To: transactions[len(transactions)-1].end, Transactions: int64(len(transactions))}
+	progress.count(changes)
+	attempt := func(method Method, net *Net) error {
+		err := w.transact(ctx, progress, func(tx Tx) error { return w.write(ctx, tx, transactions, changes, net, method) })
+		w.meter.attempted(method, err)
+		return err
+	}
+	for _, method := range []Method{PerTable, OneStatement} {
+		if err = attempt(method, net); asRefusal(err) == nil {
+			return err
+		}
+	}
+	if half := len(transactions) / 2; half > 0 {
+		cut := 0
+		for _, t := range transactions[:half] {
+			cut += t.changes
+		}
+		if err := w.climb(ctx, transactions[:half], changes[:cut], nil); err != nil {
+			return err
+		}
+		return w.climb(ctx, transactions[half:], changes[cut:], nil)
+	}
+
+	whole, t := asRefusal(err), &transactions[0]
+	if err = attempt(SourceOrder, nil); asRefusal(err) == nil {
+		return err
+	}
+	refusal := truest(whole, asRefusal(err))
+	if allowed, err := w.session.MaySkip(ctx, t.offset); err != nil {
+		return err
+	} else if !allowed {
+		return w.haltAt(refusal, t)
+	}
+	return w.haltIfRefused(w.transact(ctx, progress, func(tx Tx) error { return w.salvage(ctx, tx, t, changes) }), t)
+}
+
+// write writes changes, but for those to rows that were skipped before. Their
+// net may be nil.
+func (w *writer) write(ctx context.Context, tx Tx, transactions []transaction, changes []consumer.Change, net *Net, method Method) error {
+	kept, err := divert(ctx, tx, transactions, changes)
+	if err != nil {
+		return err
+	}
+	if net == nil || len(kept) < len(changes) {
+		if net, err = netOf(kept, method); err != nil {
+			return err
+		}
+	}
+	return tx.Write(ctx, net, method)
+}
+
+func (p *Progress) count(changes []consumer.Change) {
+	p.Changes += int64(len(changes))
+	for i := range changes {
+		p.Bytes += int64(len(changes[i].Body()))
+	}
+}

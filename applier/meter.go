@@ -1,0 +1,86 @@
+package applier
+
+import (
+	"context"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+)
+
+const progressEvery = 10 * time.Second
+
+// meter counts the applier's work, for metrics and for the log.
+type meter struct {
+	commits, changes, uncommitted, offset atomic.Int64
+	position                              atomic.Uint64
+	busy                                  atomic.Bool
+
+	transactions, retries                prometheus.Counter
+	attempts                             *prometheus.CounterVec
+	leader, stopped, commitTime, latency prometheus.Gauge
+}
+
+func newMeter(registerer prometheus.Registerer, task string) *meter {
+	factory := promauto.With(registerer)
+	opts := func(name, help string) prometheus.Opts {
+		return prometheus.Opts{Name: "redoline_apply_" + name, Help: help, ConstLabels: prometheus.Labels{"task": task}}
+	}
+	counter := func(name, help string) prometheus.CounterOpts { return prometheus.CounterOpts(opts(name, help)) }
+	gauge := func(name, help string) prometheus.GaugeOpts { return prometheus.GaugeOpts(opts(name, help)) }
+	m := &meter{
+		transactions: factory.NewCounter(counter("transactions_total", "Source transactions committed to the target.")),
+		retries:      factory.NewCounter(counter("retries_total", "Sessions that ended with a fault of the target or of Kafka.")),
+		attempts:     factory.NewCounterVec(counter("attempts_total", "Tries to write a group."), []string{"method", "outcome"}),
+		leader:       factory.NewGauge(gauge("leader", "1 while this applier is the task's writer.")),
+		stopped:      factory.NewGauge(gauge("stopped", "1 while the applier waits at a stop.")),
+		commitTime:   factory.NewGauge(gauge("commit_timestamp_seconds", "The source's time of the last transaction applied.")),
+		latency:      factory.NewGauge(gauge("latency_seconds", "From the source's commit to the target's, for the last transaction applied.")),
+	}
+	factory.NewCounterFunc(counter("changes_total", "Row changes committed to the target."), func() float64 { return float64(m.changes.Load()) })
+	factory.NewGaugeFunc(gauge("position", "The target's place in the source's log."), func() float64 { return float64(m.position.Load()) })
+	factory.NewGaugeFunc(gauge("offset", "The target's place on the changes topic."), func() float64 { return float64(m.offset.Load()) })
+	return m
+}
+
+func (m *meter) reached(p Position) {
+	m.offset.Store(p.Offset)
+	m.position.Store(p.Source)
+	if !p.CommitTime.IsZero() {
+		m.commitTime.Set(float64(p.CommitTime.UnixMilli()) / 1000)
+	}
+}
+
+func (m *meter) committed(p Progress) {
+	m.commits.Add(1)
+	m.changes.Add(p.Changes)
+	m.transactions.Add(float64(p.Transactions))
+	m.stopped.Set(0)
+	m.reached(p.To)
+	if p.Transactions > 0 {
+		m.latency.Set(time.Since(p.To.CommitTime).Seconds())
+	}
+}
+
+func (m *meter) attempted(method Method, err error) {
+	if err == nil {
+		m.attempts.WithLabelValues(method.String(), "committed").Inc()
+	} else if asRefusal(err) != nil {
+		m.attempts.WithLabelValues(method.String(), "refused").Inc()
+	}
+}
+
+// logProgress logs while there is work, until ctx ends.
+func (m *meter) logProgress(ctx context.Context, log *slog.Logger) {
+	var before int64
+	for sleep(ctx, progressEvery); ctx.Err() == nil; sleep(ctx, progressEvery) {
+		changes := m.changes.Load()
+		if changes != before || m.busy.Load() {
+			log.Info("applying", "position", m.position.Load(), "changes", changes,
+				"per_second", (changes-before)/int64(progressEvery/time.Second), "uncommitted", m.uncommitted.Load())
+		}
+		before = changes
+	}
+}

@@ -1,0 +1,50 @@
+package applier
+
+import (
+	"context"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+
+	"redoline/pkg/topics"
+)
+
+const (
+	reportEvery   = time.Second
+	reportTimeout = 2 * time.Second
+)
+
+// ConsumerGroup names the group whose offset shows lag tools how far a task is
+// applied. Redoline never reads it.
+func ConsumerGroup(task topics.Task) string { return task.ID() + ".apply" }
+
+// reportOffsets commits offset as it changes, and once more when ctx ends. A
+// failure costs only the view of the lag, so it is told once.
+func reportOffsets(ctx context.Context, task topics.Task, offset *atomic.Int64, log *slog.Logger) {
+	client, err := task.Client()
+	if err != nil {
+		return // The reader meets the same fault, and returns it.
+	}
+	defer client.Close()
+	var reported int64
+	for failing := false; ctx.Err() == nil; {
+		sleep(ctx, reportEvery)
+		at := offset.Load()
+		if at == reported {
+			continue
+		}
+		var offsets kadm.Offsets
+		offsets.AddOffset(task.Changes(), 0, at, -1)
+		limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), reportTimeout)
+		err := kadm.NewClient(client).CommitAllOffsets(limited, ConsumerGroup(task), offsets)
+		cancel()
+		if err == nil {
+			reported = at
+		} else if !failing {
+			log.Warn("the offset for lag tools could not be committed", "group", ConsumerGroup(task), "cause", err)
+		}
+		failing = err != nil
+	}
+}

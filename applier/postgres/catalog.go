@@ -1,0 +1,188 @@
+package postgres
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"redoline/applier"
+	"redoline/pkg/table"
+)
+
+//go:embed catalog.sql
+var catalogSQL string
+
+// catalogTable is a table as it exists in the target.
+type catalogTable struct {
+	OID     uint32
+	Kind    string
+	Columns []catalogColumn
+	// Indexes and Triggers include those of partitions.
+	Indexes []index
+	// ForeignKeys are those from the table and those to it.
+	ForeignKeys []foreignKey
+	Triggers    []trigger
+	Rules       []string
+}
+
+type catalogColumn struct {
+	Name string
+	// Declared is the type as in DDL. Base is the same with no domain and no
+	// limits, and Type its short name. Modifier holds the limits.
+	Declared, Base, Type string
+	Modifier             int
+	// Required is set if an insert must give a value.
+	Required, Generated, Identity bool
+}
+
+type index struct {
+	OID        uint32
+	Name       string
+	Constraint string
+	Columns    []string
+	// Own is set for a valid index of the whole table, and Computed for one with
+	// an expression or a predicate.
+	Own, Primary, Unique, Computed bool
+}
+
+type foreignKey struct {
+	Name, Definition       string
+	Child, Parent, Index   uint32
+	ChildName              string
+	ParentName             table.Name
+	Columns, ParentColumns []string
+	// Acts is set unless the key is NO ACTION throughout.
+	Inbound, Acts bool
+}
+
+type trigger struct{ Name, Table, Definition string }
+
+// describe returns nil if there is no such table.
+func (s *session) describe(ctx context.Context, name table.Name) (c *catalogTable, err error) {
+	conn, err := s.direct(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err = conn.QueryRow(ctx, catalogSQL, quoteTable(name)).Scan(&c); errors.Is(err, pgx.ErrNoRows) {
+		return nil, nil
+	}
+	return c, refuse(err, name)
+}
+
+// describeExisting refuses a table that is missing.
+func (s *session) describeExisting(ctx context.Context, name table.Name) (*catalogTable, error) {
+	c, err := s.describe(ctx, name)
+	if err == nil && c == nil {
+		return nil, &applier.Refusal{
+			Table: name, Rule: "absent", Problem: "the target has no such table",
+			Remedy: "restore it, or give it back its name",
+		}
+	}
+	return c, err
+}
+
+func (c *catalogTable) column(name string) *catalogColumn {
+	for i := range c.Columns {
+		if c.Columns[i].Name == name {
+			return &c.Columns[i]
+		}
+	}
+	return nil
+}
+
+// flaw is a reason not to write a table.
+type flaw struct{ problem, remedy string }
+
+// hazards are the flaws under which a write would succeed and do harm.
+func (c *catalogTable) hazards(t *table.Table) (flaws []flaw) {
+	name := quoteTable(t.Name)
+	if c.Kind != "r" && c.Kind != "p" {
+		return []flaw{{"it is not an ordinary or partitioned table", "rename " + name + ", so that a table can take its place"}}
+	}
+	for _, g := range c.Triggers {
+		if !strings.Contains(g.Definition, applyingSetting) {
+			flaws = append(flaws, flaw{
+				"its trigger " + g.Name + " would fire, although the log already holds what the source's triggers did",
+				fmt.Sprintf("ALTER TABLE %s DISABLE TRIGGER %s, or give the trigger WHEN (current_setting('%s', true) IS DISTINCT FROM 'on')",
+					g.Table, quote(g.Name), applyingSetting),
+			})
+		}
+	}
+	for _, rule := range c.Rules {
+		flaws = append(flaws, flaw{"its rule " + rule + " would rewrite changes", fmt.Sprintf("ALTER TABLE %s DISABLE RULE %s", name, quote(rule))})
+	}
+	return flaws
+}
+
+// flaws are all the reasons why the table cannot take the rows of t.
+func (c *catalogTable) flaws(t *table.Table) []flaw {
+	name, flaws := quoteTable(t.Name), c.hazards(t)
+	for _, source := range t.Columns {
+		column := c.column(source.Name)
+		if column == nil {
+			flaws = append(flaws, flaw{"it lacks the column " + source.Name, fmt.Sprintf("ALTER TABLE %s ADD %s %s", name, quote(source.Name), sqlType(source.Type))})
+		} else if newCodec(source.Type, column) == nil && (!column.Generated || slices.Contains(t.Key, source.Name)) {
+			flaws = append(flaws, flaw{
+				fmt.Sprintf("its column %s is %s, which cannot hold the source's %s values", source.Name, column.Declared, source.Type.Kind),
+				fmt.Sprintf("ALTER TABLE %s ALTER %s TYPE %s", name, quote(source.Name), sqlType(source.Type)),
+			})
+		}
+	}
+	for _, column := range c.Columns {
+		if column.Required && t.Index(column.Name) < 0 {
+			flaws = append(flaws, flaw{
+				"its column " + column.Name + " is NOT NULL with no default, and the source does not have it",
+				fmt.Sprintf("ALTER TABLE %s ALTER %s DROP NOT NULL", name, quote(column.Name)),
+			})
+		}
+	}
+	finds := func(i index) bool { return i.Own && !i.Computed && slices.Contains(t.Key, i.Columns[0]) }
+	if len(t.Key) > 0 && !slices.ContainsFunc(c.Indexes, finds) {
+		flaws = append(flaws, flaw{"no index finds its rows by the source's key", fmt.Sprintf("CREATE UNIQUE INDEX ON %s (%s)", name, quoteAll(t.Key))})
+	}
+	return flaws
+}
+
+// refuseFlaws returns nil if there are none.
+func refuseFlaws(name table.Name, flaws []flaw) *applier.Refusal {
+	if len(flaws) == 0 {
+		return nil
+	}
+	var problems, remedies []string
+	for _, f := range flaws {
+		problems, remedies = append(problems, f.problem), append(remedies, f.remedy)
+	}
+	return &applier.Refusal{Table: name, Rule: "flaws", Problem: strings.Join(problems, "; "), Remedy: strings.Join(remedies, "; ")}
+}
+
+// checkAll reports the flaws of all tables at once. A missing table is left to
+// be refused when it is written.
+func (s *session) checkAll(ctx context.Context, tables []*table.Table, find func(*catalogTable, *table.Table) []flaw) error {
+	var first table.Name
+	var all []flaw
+	for _, t := range tables {
+		c, err := s.describe(ctx, t.Name)
+		if err != nil {
+			return err
+		}
+		if c == nil {
+			continue
+		}
+		flaws := find(c, t)
+		if len(all) == 0 {
+			first = t.Name
+		} else if len(flaws) > 0 {
+			flaws[0].problem = "also table " + t.Name.String() + ": " + flaws[0].problem
+		}
+		all = append(all, flaws...)
+	}
+	if refusal := refuseFlaws(first, all); refusal != nil {
+		return refusal
+	}
+	return nil
+}

@@ -1,0 +1,49 @@
+-- One table's entry in the catalog, as the JSON of a catalogTable.
+WITH RECURSIVE this AS (
+	SELECT oid, relkind FROM pg_class WHERE oid = to_regclass($1)
+), tree AS (
+	SELECT oid FROM this UNION SELECT p.relid FROM this, pg_partition_tree(this.oid) p
+), types AS (
+	-- A domain stands for its base type.
+	SELECT attnum, atttypid AS type, atttypmod AS modifier FROM this JOIN pg_attribute ON attrelid = this.oid WHERE attnum > 0 AND NOT attisdropped
+	UNION ALL
+	SELECT attnum, typbasetype, greatest(modifier, typtypmod) FROM types JOIN pg_type ON oid = type WHERE typtype = 'd'
+), keys AS (
+	SELECT oid FROM pg_constraint WHERE contype = 'f' AND conparentid = 0
+		AND (conrelid = (SELECT oid FROM this) OR confrelid = ANY (ARRAY(SELECT oid FROM tree)))
+)
+SELECT json_build_object(
+	'oid', this.oid::int8,
+	'kind', relkind,
+	'columns', (
+		SELECT json_agg(json_build_object(
+			'name', attname, 'declared', format_type(atttypid, atttypmod),
+			'type', CASE typtype WHEN 'e' THEN 'enum' ELSE typname END, 'base', format_type(type, -1), 'modifier', modifier,
+			'required', attnotnull AND NOT atthasdef AND attidentity = '',
+			'generated', attgenerated <> '', 'identity', attidentity = 'a') ORDER BY a.attnum)
+		FROM types JOIN pg_type t ON t.oid = type AND typtype <> 'd' JOIN pg_attribute a ON attrelid = this.oid AND a.attnum = types.attnum),
+	'indexes', (
+		SELECT json_agg(json_build_object(
+			'oid', indexrelid::int8, 'name', indexrelid::regclass::text, 'own', indrelid = this.oid AND indisvalid,
+			'primary', indisprimary, 'unique', indisunique OR indisexclusion, 'computed', indexprs IS NOT NULL OR indpred IS NOT NULL,
+			'constraint', (SELECT conname FROM pg_constraint WHERE conrelid = indrelid AND conindid = indexrelid AND contype <> 'f'),
+			'columns', (SELECT json_agg(attname ORDER BY n) FROM unnest(indkey::int2[]) WITH ORDINALITY k (number, n)
+				JOIN pg_attribute ON attrelid = indrelid AND attnum = number WHERE n <= indnkeyatts)))
+		FROM tree JOIN pg_index ON indrelid = tree.oid),
+	'foreignKeys', (
+		SELECT json_agg(json_build_object(
+			'name', conname, 'definition', pg_get_constraintdef(c.oid), 'index', conindid::int8,
+			'child', conrelid::int8, 'childName', conrelid::regclass::text, 'parent', confrelid::int8,
+			'inbound', confrelid IN (SELECT oid FROM tree), 'acts', confdeltype <> 'a' OR confupdtype <> 'a',
+			'parentName', (SELECT json_build_object('schema', nspname, 'table', relname)
+				FROM pg_class r JOIN pg_namespace n ON n.oid = relnamespace WHERE r.oid = confrelid),
+			'columns', (SELECT json_agg(attname ORDER BY n) FROM unnest(conkey) WITH ORDINALITY k (number, n)
+				JOIN pg_attribute ON attrelid = conrelid AND attnum = number),
+			'parentColumns', (SELECT json_agg(attname ORDER BY n) FROM unnest(confkey) WITH ORDINALITY k (number, n)
+				JOIN pg_attribute ON attrelid = confrelid AND attnum = number)) ORDER BY c.oid)
+		FROM keys JOIN pg_constraint c USING (oid)),
+	'triggers', (
+		SELECT json_agg(json_build_object('name', tgname, 'table', tgrelid::regclass::text, 'definition', pg_get_triggerdef(g.oid)))
+		FROM tree JOIN pg_trigger g ON tgrelid = tree.oid WHERE NOT tgisinternal AND tgenabled IN ('O', 'A')),
+	'rules', (SELECT json_agg(rulename) FROM pg_rewrite WHERE ev_class = this.oid AND ev_type <> '1' AND ev_enabled IN ('O', 'A'))
+) FROM this

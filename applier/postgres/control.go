@@ -1,0 +1,144 @@
+package postgres
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"redoline/applier"
+	"redoline/pkg/stop"
+)
+
+// ControlSchema holds the applier's own tables.
+const ControlSchema = "redoline_control"
+
+// controlFormat is the version of the tables in control.sql.
+const controlFormat = 1
+
+//go:embed control.sql
+var controlSQL string
+
+// hasControl reports whether the control tables exist, and refuses those of
+// another format.
+func (t *Target) hasControl(ctx context.Context, conn *pgx.Conn) (exists bool, err error) {
+	const find = `SELECT EXISTS (SELECT FROM pg_tables WHERE schemaname = 'redoline_control' AND tablename = 'format')`
+	if err := conn.QueryRow(ctx, find).Scan(&exists); err != nil || !exists {
+		return false, err
+	}
+	var format int
+	if err := conn.QueryRow(ctx, "SELECT coalesce(max(version), 0) FROM redoline_control.format").Scan(&format); err != nil {
+		return false, err
+	}
+	if format != controlFormat {
+		return false, &stop.Error{
+			Subject: t.String(), Remedy: "use the release of Redoline that wrote them, or a later one",
+			Problem: fmt.Sprintf("the control tables have format %d, and this release reads format %d", format, controlFormat),
+		}
+	}
+	return true, nil
+}
+
+func (t *Target) createControl(ctx context.Context, conn *pgx.Conn) error {
+	return pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error {
+		// Tasks that start together take turns. No task has an empty name.
+		if _, err := tx.Exec(ctx, "SELECT pg_advisory_xact_lock($1)", lockKey("")); err != nil {
+			return err
+		}
+		if exists, err := t.hasControl(ctx, conn); exists || err != nil {
+			return err
+		}
+		if err := createSchema(ctx, conn, ControlSchema); err != nil {
+			return err
+		}
+		_, err := tx.Exec(ctx, controlSQL)
+		return err
+	})
+}
+
+// createSchema asks first, because even IF NOT EXISTS needs the right to create.
+func createSchema(ctx context.Context, conn *pgx.Conn, name string) error {
+	var exists bool
+	if err := conn.QueryRow(ctx, "SELECT EXISTS (SELECT FROM pg_namespace WHERE nspname = $1)", name).Scan(&exists); err != nil || exists {
+		return err
+	}
+	_, err := conn.Exec(ctx, "CREATE SCHEMA "+quote(name))
+	if sqlState(err) == uniqueViolation {
+		return errors.New("another task has just created the schema " + name)
+	}
+	return err
+}
+
+func orZero(t *time.Time) time.Time {
+	if t == nil {
+		return time.Time{}
+	}
+	return t.UTC()
+}
+
+// ReadStatus returns a task's status in the database at url. It only reads.
+func ReadStatus(ctx context.Context, url, task string) (applier.Status, error) {
+	t, err := New(url, task, slog.Default())
+	if err != nil {
+		return applier.Status{}, err
+	}
+	return t.Status(ctx)
+}
+
+// Status returns the task's status. It only reads.
+func (t *Target) Status(ctx context.Context) (applier.Status, error) {
+	s := applier.Status{Task: t.task, State: applier.NeverApplied}
+	conn, err := t.connect(ctx, false)
+	if err != nil {
+		return s, err
+	}
+	defer disconnect(conn)
+	if exists, err := t.hasControl(ctx, conn); !exists {
+		return s, t.explain(err)
+	}
+	var committed, applied *time.Time
+	err = conn.QueryRow(ctx, `SELECT position, next_offset, commit_time, applied_at, transactions, changes, stop, EXISTS (`+leaderSQL+`),
+			(SELECT coalesce(sum(skipped), 0) FROM redoline_control.tables WHERE task = $2),
+			(SELECT json_agg(json_build_object('name', json_build_object('schema', table_schema, 'table', table_name),
+				'skipped', skipped, 'since', diverged_at) ORDER BY table_schema, table_name)
+			FROM redoline_control.tables WHERE task = $2 AND diverged_at IS NOT NULL)
+		FROM redoline_control.tasks WHERE task = $2`, lockKey(t.task), t.task).
+		Scan(&s.Position, &s.Offset, &committed, &applied, &s.Transactions, &s.Changes, &s.Stop, &s.Running, &s.Skipped, &s.Diverged)
+	s.CommitTime, s.AppliedAt = orZero(committed), orZero(applied)
+	switch {
+	case errors.Is(err, pgx.ErrNoRows):
+		return s, nil
+	case s.Stop != nil:
+		s.State = applier.Stopped
+	case applied == nil:
+	case s.Running:
+		s.State = applier.Applying
+	default:
+		s.State = applier.NotRunning
+	}
+	return s, t.explain(err)
+}
+
+// Skip asks the applier to skip s, a stop from [Target.Status]. One that is
+// waiting there does so at once, and any other when it next gets there.
+func (t *Target) Skip(ctx context.Context, s *applier.Stop) error {
+	conn, err := t.connect(ctx, true)
+	if err != nil {
+		return err
+	}
+	defer disconnect(conn)
+	tag, err := conn.Exec(ctx, `INSERT INTO redoline_control.skips (task, topic_offset)
+		SELECT task, $2::int8 FROM redoline_control.tasks WHERE task = $1 AND (stop->'skippable')::bool AND (stop->'offset')::int8 = $2
+		ON CONFLICT (task, topic_offset) DO UPDATE SET asked_at = now()`, t.task, s.Offset)
+	if err == nil && tag.RowsAffected() == 0 {
+		return &stop.Error{
+			Subject: "task " + t.task, Problem: "it is not at a stop that can be skipped, or no longer at that one",
+			Remedy: "see `redoline status`",
+		}
+	}
+	return t.explain(err)
+}

@@ -1,0 +1,98 @@
+package postgres
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"redoline/applier"
+	"redoline/pkg/stop"
+	"redoline/pkg/table"
+)
+
+// SQLSTATE codes.
+const (
+	foreignKeyViolation   = "23503"
+	uniqueViolation       = "23505"
+	exclusionViolation    = "23P01"
+	generatedAlways       = "428C9"
+	datatypeMismatch      = "42804"
+	insufficientPrivilege = "42501"
+	readOnlyTransaction   = "25006"
+	lockNotAvailable      = "55P03"
+)
+
+func sqlState(err error) string {
+	if e, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return e.Code
+	}
+	return ""
+}
+
+func class(code string) string { return code[:min(2, len(code))] }
+
+// passing reports whether a code tells of the server's state and not of what
+// was sent: a lost connection, a deadlock, a full disk, a shutdown, a failover.
+func passing(code string) bool {
+	switch class(code) {
+	case "", "08", "25", "26", "28", "40", "53", "57", "58", "XX":
+		return true
+	}
+	return code == lockNotAvailable
+}
+
+// refuse makes a refusal of the server's objection to a statement on the named
+// table, which may be zero. It returns any other error as it is. The server's
+// DETAIL holds the row, and so do the messages of some classes: both are left out.
+func refuse(err error, name table.Name) error {
+	e, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok || passing(e.Code) {
+		return err
+	}
+	if name == (table.Name{}) && e.TableName != "" {
+		name = table.Name{Schema: e.SchemaName, Table: e.TableName}
+	}
+	r := &applier.Refusal{
+		Table: name, Column: e.ColumnName, Rule: e.Code + e.ConstraintName,
+		Problem: fmt.Sprintf("%s (SQLSTATE %s)", e.Message, e.Code),
+		Remedy:  "mend the target's table so that it takes the change",
+		OfOrder: e.Code == foreignKeyViolation || e.Code == uniqueViolation || e.Code == exclusionViolation || e.Code == generatedAlways,
+	}
+	switch {
+	case class(e.Code) == "22" || class(e.Code) == "P0":
+		r.Problem = fmt.Sprintf("the target does not accept a value (SQLSTATE %s; the server's log has the details)", e.Code)
+		r.Remedy = "give the column a type that holds the value"
+	case e.Code == uniqueViolation:
+		r.Remedy = "delete the target's row that is in the way, or drop the constraint if the source does not have it"
+	case e.Code == foreignKeyViolation:
+		r.Remedy = "add the missing parent row or delete the stray child rows, or drop the constraint if the source does not have it"
+	case class(e.Code) == "23":
+		r.Remedy = "drop or loosen the constraint, or create the partition that the row needs"
+	case e.Code == insufficientPrivilege:
+		r.Remedy = "make the applier's role the owner of the table, with CREATE on its schema and database, and turn off forced row-level security"
+	}
+	return r
+}
+
+// explain makes a stop of the server's objection to the applier's own tables.
+func (t *Target) explain(err error) error {
+	if passing(sqlState(err)) {
+		return err
+	}
+	return &stop.Error{
+		Subject: t.String(), Problem: "cannot use the control tables: " + err.Error(),
+		Remedy: fmt.Sprintf("GRANT CREATE ON DATABASE %s TO %s, and make that role the owner of the schema %s if it exists",
+			quote(t.config.Database), quote(t.config.User), ControlSchema),
+	}
+}
+
+// missingRow is the refusal of an update or delete that finds no row.
+func missingRow(name table.Name, key, verb string) *applier.Refusal {
+	return &applier.Refusal{
+		Table: name, Key: key, Rule: "missing",
+		Problem: "the target lacks a row that the source " + verb,
+		Remedy: "if the target is empty or older than the logs, read the changes with `redoline tail`, " +
+			"or restore the target from a backup and roll it forward; if the row was lost there, put it back",
+	}
+}

@@ -1,0 +1,170 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"redoline/applier"
+	"redoline/pkg/table"
+)
+
+// relation binds a table of the source to the one in the target.
+type relation struct {
+	*catalogTable
+	source *table.Table
+	name   string
+	// columns has an element for each column of the source.
+	columns  []column
+	identity []int
+	// extras are the stored columns that only the target has.
+	extras      []string
+	fingerprint string
+	provisional bool
+	// inserted counts rows, until it reaches replanAt.
+	inserted, replanAt int
+}
+
+type column struct {
+	*codec
+	name string
+	// generated columns are not written. A pinned one cannot be updated in place
+	// among other rows, as it is an identity or in a unique index.
+	generated, pinned bool
+}
+
+func (r *relation) keyless() bool { return len(r.source.Key) == 0 }
+
+// fingerprintSQL sums up the columns and triggers of the table whose name is n.
+// Foreign keys show as triggers.
+const fingerprintSQL = `concat(to_regclass(n)::oid,
+	' ', (SELECT sum(hashtext(concat(attname, ' ', atttypid, ' ', atttypmod, attgenerated))) FROM pg_attribute WHERE attrelid = to_regclass(n) AND attnum > 0),
+	' ', (SELECT sum(hashtext(concat(tgfoid, tgenabled, tgqual IS NULL))) FROM pg_trigger WHERE tgrelid = to_regclass(n)),
+	' ', (SELECT count(*) FROM pg_rewrite WHERE ev_class = to_regclass(n)))`
+
+var errRedefined = errors.New("a table of the target was altered while the applier was writing it")
+
+// confirm fails if someone has narrowed a column, or added a trigger or a
+// cascade, since the relations were bound. The locks that the writes hold keep
+// the answer true until the commit.
+func (t *tx) confirm(ctx context.Context, relations []*relation) error {
+	relations = slices.DeleteFunc(relations, func(r *relation) bool { return r.provisional })
+	maps.DeleteFunc(t.relations, func(_ *table.Table, r *relation) bool { return r.provisional })
+	if len(relations) == 0 {
+		return nil
+	}
+	p := t.parameters.reset()
+	for _, field := range []func(*relation) string{
+		func(r *relation) string { return r.name },
+		func(r *relation) string { return r.fingerprint },
+	} {
+		p.begin(pgtype.TextOID, len(relations))
+		for _, r := range relations {
+			p.element([]byte(field(r)))
+		}
+		p.end()
+	}
+	return t.pipe.add(ctx, statement{
+		sql:    "SELECT FROM unnest($1::text[], $2::text[]) u (n, fingerprint) WHERE fingerprint = " + fingerprintSQL,
+		params: p.values(), check: expectRows(len(relations), errRedefined),
+	})
+}
+
+// bind returns the relation for a table that is about to be written.
+func (t *tx) bind(ctx context.Context, source *table.Table) (r *relation, err error) {
+	if r = t.relations[source]; r == nil {
+		if r, err = t.newRelation(ctx, source); err != nil {
+			return nil, err
+		}
+		// It lacks what is lifted, so it is good only until that is restored.
+		r.provisional, t.relations[source] = len(t.lifted) > 0, r
+		t.altered = t.altered || r.provisional
+	}
+	if !slices.Contains(t.written, r) {
+		t.written = append(t.written, r)
+	}
+	return r, nil
+}
+
+func (s *session) newRelation(ctx context.Context, source *table.Table) (*relation, error) {
+	r := &relation{source: source, name: quoteTable(source.Name), replanAt: 1000}
+	conn, err := s.direct(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// The fingerprint is read first, so that a change in between fails confirm.
+	if err := conn.QueryRow(ctx, "SELECT "+fingerprintSQL+" FROM (SELECT $1::text) u (n)", r.name).Scan(&r.fingerprint); err != nil {
+		return nil, refuse(err, source.Name)
+	}
+	if r.catalogTable, err = s.describeExisting(ctx, source.Name); err != nil {
+		return nil, err
+	}
+	if refusal := refuseFlaws(source.Name, r.flaws(source)); refusal != nil {
+		return nil, refusal
+	}
+	for _, c := range source.Columns {
+		target := r.column(c.Name)
+		r.columns = append(r.columns, column{
+			codec: newCodec(c.Type, target), name: quote(c.Name),
+			generated: target.Generated, pinned: target.Identity || r.inUniqueIndex(c.Name),
+		})
+	}
+	for _, c := range r.Columns {
+		if !c.Generated && source.Index(c.Name) < 0 {
+			r.extras = append(r.extras, quote(c.Name))
+		}
+	}
+	r.identity = applier.Identity(source)
+	return r, nil
+}
+
+// inUniqueIndex errs towards yes.
+func (c *catalogTable) inUniqueIndex(name string) bool {
+	generated := func(name string) bool { return c.column(name).Generated }
+	return slices.ContainsFunc(c.Indexes, func(i index) bool {
+		return i.Unique && (i.Computed || slices.Contains(i.Columns, name) || slices.ContainsFunc(i.Columns, generated))
+	})
+}
+
+// parentsFirst orders relations by their foreign keys, as far as cycles allow.
+func parentsFirst(relations []*relation) []*relation {
+	waiting := make(map[uint32]*relation, len(relations))
+	for _, r := range relations {
+		waiting[r.OID] = r
+	}
+	ordered := make([]*relation, 0, len(relations))
+	var visit func(oid uint32)
+	visit = func(oid uint32) {
+		if r := waiting[oid]; r != nil {
+			delete(waiting, oid)
+			for i := range r.ForeignKeys {
+				visit(r.ForeignKeys[i].Parent)
+			}
+			ordered = append(ordered, r)
+		}
+	}
+	for _, r := range relations {
+		visit(r.OID)
+	}
+	return ordered
+}
+
+func quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+
+func quoteTable(name table.Name) string { return quote(name.Schema) + "." + quote(name.Table) }
+
+func quoteAll(names []string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = quote(name)
+	}
+	return strings.Join(quoted, ", ")
+}
+
+// quoteText needs standard_conforming_strings.
+func quoteText(text string) string { return fmt.Sprintf("'%s'", strings.ReplaceAll(text, "'", "''")) }

@@ -1,0 +1,120 @@
+package postgres
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"redoline/applier"
+	"redoline/pkg/table"
+)
+
+// settingsSQL names only the settings that the server has.
+//
+// Scans and hash joins are off, and plans generic, so that a plan made while a
+// table is small stays right as it grows. With row security off, a policy is an
+// error instead of hiding rows. A timeout meant for people would end a long
+// transaction again and again. A trigger's WHEN can test redoline.applying.
+const settingsSQL = `SELECT set_config(name, value, false) FROM (VALUES
+	('enable_seqscan', 'off'), ('enable_hashjoin', 'off'), ('enable_mergejoin', 'off'), ('jit', 'off'),
+	('plan_cache_mode', 'force_generic_plan'), ('row_security', 'off'), ('standard_conforming_strings', 'on'),
+	('TimeZone', 'UTC'), ('DateStyle', 'ISO'), ('extra_float_digits', '3'), ('default_transaction_isolation', 'read committed'),
+	('statement_timeout', '0'), ('transaction_timeout', '0'), ('idle_in_transaction_session_timeout', '0'),
+	('tcp_keepalives_idle', '5'), ('tcp_keepalives_interval', '2'), ('tcp_keepalives_count', '5')
+) AS wanted (name, value) WHERE current_setting(name, true) IS NOT NULL
+UNION ALL SELECT set_config('` + applyingSetting + `', 'on', false)`
+
+const applyingSetting = "redoline.applying"
+
+// session is a connection that holds the task's advisory lock.
+type session struct {
+	*Target
+	conn     *pgx.Conn
+	pipe     *pipeline
+	position applier.Position
+
+	// members and relations are read on demand, and forgotten whenever the
+	// tables may have changed.
+	members   map[table.Name]*member
+	relations map[*table.Table]*relation
+}
+
+func newSession(t *Target, conn *pgx.Conn) *session {
+	return &session{Target: t, conn: conn, pipe: newPipeline(conn), relations: map[*table.Table]*relation{}}
+}
+
+func (s *session) start(ctx context.Context) error {
+	if _, err := s.conn.Exec(ctx, settingsSQL); err != nil {
+		return err
+	}
+	if err := s.createControl(ctx, s.conn); err != nil {
+		return err
+	}
+	if _, err := s.conn.Exec(ctx, "INSERT INTO redoline_control.tasks (task) VALUES ($1) ON CONFLICT DO NOTHING", s.task); err != nil {
+		return err
+	}
+	p := &s.position
+	var committed *time.Time
+	err := s.conn.QueryRow(ctx, "SELECT topic, next_offset, sequence, position, selection, commit_time FROM redoline_control.tasks WHERE task = $1", s.task).
+		Scan(&p.Topic, &p.Offset, &p.Sequence, &p.Source, &p.Selection, &committed)
+	p.CommitTime = orZero(committed)
+	return err
+}
+
+func (s *session) Position() applier.Position { return s.position }
+
+func (s *session) Close() { disconnect(s.conn) }
+
+func (s *session) Check(ctx context.Context) error {
+	s.forget()
+	if err := s.loadMembers(ctx); err != nil {
+		return err
+	}
+	var tables []*table.Table
+	for _, m := range s.sortedMembers() {
+		if m.State == live {
+			tables = append(tables, m.Definition)
+		}
+	}
+	return s.checkAll(ctx, tables, (*catalogTable).hazards)
+}
+
+func (s *session) forget() {
+	s.members = nil
+	clear(s.relations)
+}
+
+func (s *session) Ping(ctx context.Context) error { return s.pipe.ping(ctx) }
+
+func (s *session) Report(ctx context.Context, stop applier.Stop) error {
+	stop.Problem = printable(stop.Problem)
+	_, err := s.conn.Exec(ctx, "UPDATE redoline_control.tasks SET stop = $2 WHERE task = $1", s.task, stop)
+	return s.explain(err)
+}
+
+func (s *session) MaySkip(ctx context.Context, offset int64) (asked bool, err error) {
+	err = s.conn.QueryRow(ctx, "SELECT EXISTS (SELECT FROM redoline_control.skips WHERE task = $1 AND topic_offset = $2)", s.task, offset).Scan(&asked)
+	return asked, s.explain(err)
+}
+
+// direct returns the connection for a statement outside the pipeline.
+func (s *session) direct(ctx context.Context) (*pgx.Conn, error) { return s.conn, s.pipe.flush(ctx) }
+
+// exec runs statements that have no parameters.
+func (s *session) exec(ctx context.Context, statements ...string) error {
+	conn, err := s.direct(ctx)
+	for i := 0; err == nil && i < len(statements); i++ {
+		_, err = conn.Exec(ctx, statements[i])
+	}
+	return err
+}
+
+// exists reports whether a query that has no parameters finds a row.
+func (s *session) exists(ctx context.Context, query string) (found bool, err error) {
+	conn, err := s.direct(ctx)
+	if err == nil {
+		err = conn.QueryRow(ctx, "SELECT EXISTS ("+query+")", pgx.QueryExecModeExec).Scan(&found)
+	}
+	return found, err
+}

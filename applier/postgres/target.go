@@ -1,0 +1,105 @@
+// Package postgres is the applier's target for PostgreSQL 14 or later. It needs
+// no superuser, and leaves every constraint on.
+//
+// PostgreSQL rounds, cuts and cascades without a word, so nothing here relies on
+// it to object: values are checked against the column that really exists, and
+// every statement's row count against the source's (P4).
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"redoline/pkg/stop"
+)
+
+const connectTimeout = 10 * time.Second
+
+// Target is one task's place in one database.
+type Target struct {
+	config *pgx.ConnConfig
+	task   string
+	log    *slog.Logger
+	// reached is set by the first connection. Until then, a failure to connect
+	// is more likely a wrong address than an outage.
+	reached atomic.Bool
+	// frozenAfter is how long a standby lets the leader be silent.
+	frozenAfter time.Duration
+}
+
+// New returns the target at url. It does not connect yet. log may be nil.
+func New(url, task string, log *slog.Logger) (*Target, error) {
+	config, err := pgx.ParseConfig(url)
+	if err != nil || url == "" {
+		// The parser's message can quote a part of the password.
+		return nil, &stop.Error{
+			Subject: "--target", Problem: "it is not a PostgreSQL URL, or it has a parameter or names a file that cannot be used",
+			Remedy:        "write postgres://USER:PASSWORD@HOST:5432/DATABASE, with characters such as @, / and # in the password percent-encoded",
+			Misconfigured: true,
+		}
+	}
+	if log == nil {
+		log = slog.Default()
+	}
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = connectTimeout
+	}
+	dialer := &net.Dialer{
+		KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: 5 * time.Second, Interval: 2 * time.Second, Count: 5},
+		Control:         limitSilence,
+	}
+	config.DialFunc = dialer.DialContext
+	config.RuntimeParams["client_encoding"] = "UTF8"
+	if config.RuntimeParams["application_name"] == "" {
+		config.RuntimeParams["application_name"] = "redoline " + task
+	}
+	return &Target{config: config, task: task, log: log, frozenAfter: 6 * time.Second}, nil
+}
+
+// String names the server and the database, and no secret.
+func (t *Target) String() string {
+	return fmt.Sprintf("PostgreSQL at %s/%s", net.JoinHostPort(t.config.Host, strconv.Itoa(int(t.config.Port))), t.config.Database)
+}
+
+// connect looks the host up anew, as a failover moves its name.
+func (t *Target) connect(ctx context.Context, writable bool) (*pgx.Conn, error) {
+	config := t.config.Copy()
+	if writable {
+		config.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
+	}
+	conn, err := pgx.ConnectConfig(ctx, config)
+	if err == nil {
+		t.reached.Store(true)
+		return conn, nil
+	}
+	if t.reached.Load() || ctx.Err() != nil {
+		return nil, err
+	}
+	fault := &stop.Error{
+		Subject: t.String(), Problem: "cannot connect: " + cmp.Or(errors.Unwrap(err), err).Error(),
+		Remedy: "check --target, that the server is running and is the writer, and that this host can reach it",
+	}
+	switch code := sqlState(err); {
+	case code == "3D000":
+		fault.Remedy = "create the database, or correct its name in --target"
+	case class(code) == "28":
+		fault.Remedy = "correct the user and password in --target, and check that pg_hba.conf lets them in from this host"
+	}
+	return nil, fault
+}
+
+func disconnect(conn *pgx.Conn) {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_ = conn.Close(ctx) // The socket is closed whatever the server says.
+}

@@ -1,0 +1,168 @@
+package applier
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"redoline/pkg/consumer"
+	"redoline/pkg/stop"
+	"redoline/pkg/topics"
+)
+
+// unnumbered is the Sequence of a position that a replay chose, where the
+// record before it may be gone.
+const unnumbered = -1
+
+// reader cuts a task's changes into groups, and reduces them while the writer
+// is busy with the group before.
+type reader struct {
+	task  topics.Task
+	until <-chan struct{}
+	log   *slog.Logger
+	limit int64
+	out   *queue
+
+	at       Position
+	consumer *consumer.Reader
+	pending  []consumer.Change
+}
+
+// run ends by sending a group of kind endOfInput, unless ctx ends first.
+func (r *reader) run(ctx context.Context) {
+	_ = r.out.send(ctx, &group{kind: endOfInput, err: r.read(ctx)})
+}
+
+func (r *reader) read(ctx context.Context) error {
+	if err := r.open(ctx); err != nil {
+		return err
+	}
+	defer r.consumer.Close()
+	if topic := r.consumer.Bookmark().Topic; r.at.Topic != "" && r.at.Topic != topic {
+		return r.task.Lost(r.task.Changes(), "it is not the topic that the replay was set up on")
+	}
+	for {
+		t, err := r.consumer.Next(ctx)
+		if hole, ok := errors.AsType[*consumer.Gap](err); ok {
+			err = r.out.send(ctx, &group{kind: gap, gap: hole})
+		} else if err == nil {
+			err = r.transaction(ctx, t)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// open waits for the task's topics.
+func (r *reader) open(ctx context.Context) (err error) {
+	config := consumer.Config{
+		Task: r.task, Start: consumer.After(r.at.Bookmark), Until: r.until,
+		OnWatermark: func(w consumer.Watermark) error { return r.watermark(ctx, w) },
+	}
+	if r.at.Sequence == unnumbered {
+		config.Start = consumer.AtOffset(r.at.Offset)
+	}
+	var pause backoff
+	for tries := 0; ; tries++ {
+		// Until is read first: capture may make the topics and end in between.
+		last := isClosed(r.until)
+		if r.consumer, err = consumer.Open(ctx, config); !errors.Is(err, topics.ErrNoTask) {
+			return err
+		}
+		switch {
+		case r.at.Topic != "" && (last || tries >= 8):
+			return r.task.Lost(r.task.Changes(), "the target has read from it, and this Kafka cluster does not have it")
+		case last:
+			return noTask(r.task)
+		case tries%60 == 3:
+			r.log.Info("waiting for capture to create the task's topics", "topic", r.task.Changes())
+		}
+		sleep(ctx, pause.next(500*time.Millisecond))
+	}
+}
+
+func noTask(task topics.Task) error {
+	return &stop.Error{
+		Subject: "task " + task.Name, Problem: "Kafka has no topic " + task.Changes() + ": capture has not run for this task",
+		Remedy: "check --task and --kafka, or run `redoline capture` first",
+	}
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
+func (r *reader) watermark(ctx context.Context, w consumer.Watermark) error {
+	r.at.Bookmark, r.at.Source = r.consumer.Bookmark(), max(r.at.Source, w.Position)
+	if w.Selection != "" && w.Selection != r.at.Selection {
+		tables, err := r.consumer.Tables(ctx, w.Selection)
+		if err != nil {
+			return err
+		}
+		r.at.Selection = w.Selection
+		return r.out.send(ctx, &group{kind: newSelection, tables: tables, end: r.at})
+	}
+	_, err := r.out.extend(func(g *group) error {
+		g.end = r.at
+		return nil
+	})
+	if w.CaughtUp {
+		r.out.wake()
+	}
+	return err
+}
+
+func (r *reader) transaction(ctx context.Context, source *consumer.Transaction) error {
+	t := transaction{position: source.Position, offset: source.Offset, time: source.Time}
+	size, long := int64(transactionFootprint), false
+	for change, err := range source.Changes(ctx) {
+		if err != nil {
+			return err
+		}
+		var alteration *consumer.Change
+		if change.Alteration != nil {
+			alteration = new(change)
+		} else {
+			r.pending, size = append(r.pending, change), size+footprint(&change)
+		}
+		if alteration != nil || size >= r.limit {
+			if err := r.sendPiece(ctx, &group{kind: piece, alteration: alteration}, t); err != nil {
+				return err
+			}
+			size, long = 0, true
+		}
+	}
+	r.at.Bookmark, r.at.Source, r.at.CommitTime = r.consumer.Bookmark(), max(r.at.Source, t.position), t.time
+	t.end, t.changes = r.at, len(r.pending)
+	if long {
+		return r.sendPiece(ctx, &group{kind: lastPiece, end: r.at}, t)
+	}
+	size, err := r.out.extend(func(g *group) error {
+		g.transactions, g.changes = append(g.transactions, t), append(g.changes, r.pending...)
+		g.size, g.end = g.size+size, r.at
+		return g.reducer.addAll(r.pending)
+	})
+	clear(r.pending)
+	r.pending = r.pending[:0]
+	if err != nil || size < r.limit {
+		return err
+	}
+	return r.out.send(ctx, nil)
+}
+
+// sendPiece sends the pending changes in g.
+func (r *reader) sendPiece(ctx context.Context, g *group, t transaction) error {
+	g.transactions, g.changes = []transaction{t}, r.pending
+	r.pending = make([]consumer.Change, 0, len(g.changes))
+	if err := g.reducer.addAll(g.changes); err != nil {
+		return err
+	}
+	return r.out.send(ctx, g)
+}

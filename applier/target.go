@@ -1,0 +1,105 @@
+package applier
+
+import (
+	"context"
+	"time"
+
+	"redoline/pkg/consumer"
+	"redoline/pkg/table"
+)
+
+// Target is a database that takes one task's changes.
+//
+// Every method here and below fails in one of three ways. A [*Refusal] means
+// that the target will not take these changes. A stop.Error ends the applier.
+// Any other error ends the session, and the applier opens another.
+type Target interface {
+	// Lead waits until no other session writes the task, and returns one that does.
+	Lead(ctx context.Context) (Session, error)
+}
+
+// Session is the right to write a task, for one goroutine at a time.
+type Session interface {
+	// Position is where the target stood when the session began.
+	Position() Position
+	// Check refuses tables of the task that cannot be written safely.
+	Check(ctx context.Context) error
+	// Begin starts a transaction that can commit only if the target is at from.
+	Begin(ctx context.Context, from Position) (Tx, error)
+	// Ping shows standbys that the applier is not frozen. It is due every
+	// second in which nothing else is sent, inside a transaction too.
+	Ping(ctx context.Context) error
+	// Report stores a stop for operators. The next commit clears it.
+	Report(ctx context.Context, s Stop) error
+	// MaySkip reports whether an operator has asked to skip the stop at offset.
+	MaySkip(ctx context.Context, offset int64) (bool, error)
+	Close()
+}
+
+// Tx is a transaction of the target. After an error outside Try, only Rollback
+// may be called.
+type Tx interface {
+	Ledger
+	// Select makes tables the task's tables, and creates those that are missing.
+	Select(ctx context.Context, tables []*table.Table) error
+	Alter(ctx context.Context, a *consumer.Alteration) error
+	// Write may leave its refusal for any later call to return.
+	Write(ctx context.Context, net *Net, method Method) error
+	// WriteStaged writes, in one statement, all that was given as [Staged].
+	WriteStaged(ctx context.Context) error
+	// Try calls write, and undoes what it did if the target refuses that.
+	Try(ctx context.Context, write func() error) error
+	// Commit stores the changes and p, or neither. After a lost connection,
+	// only the position of a new session can tell which.
+	Commit(ctx context.Context, p Progress) error
+	Rollback(ctx context.Context) error
+}
+
+// Ledger keeps what was skipped.
+type Ledger interface {
+	// Diverged reports whether anything of the table has been set aside.
+	Diverged(name table.Name) bool
+	// DivergedRows returns those of rows that an exception names.
+	DivergedRows(ctx context.Context, name table.Name, rows []RowDigest) ([]RowDigest, error)
+	// SetAside stores exceptions, each only once.
+	SetAside(ctx context.Context, exceptions []Exception) error
+}
+
+// Method is a way to write a [Net].
+type Method uint8
+
+const (
+	// PerTable is a statement for each table and operation. It is the fastest,
+	// and is refused when rows depend on each other in a circle.
+	PerTable Method = iota
+	// Sliced is PerTable for a part of a transaction, after which the source's
+	// own constraints need not hold.
+	Sliced
+	// OneStatement reaches any state that satisfies the constraints.
+	OneStatement
+	// Staged only collects a net with no steps, for [Tx.WriteStaged].
+	Staged
+	// SourceOrder is for a net of steps alone. Its refusal names the row.
+	SourceOrder
+)
+
+func (m Method) String() string {
+	return [...]string{"per_table", "sliced", "one_statement", "staged", "source_order"}[m]
+}
+
+// Position is how far a target has got. The zero Position is the task's start.
+type Position struct {
+	consumer.Bookmark
+	// Source is a place in the source's log, and CommitTime the time of the last
+	// transaction applied.
+	Source     uint64
+	CommitTime time.Time
+	// Selection names the set of tables that the target was last given.
+	Selection string
+}
+
+// Progress is what one commit adds.
+type Progress struct {
+	To                           Position
+	Transactions, Changes, Bytes int64
+}

@@ -1,0 +1,210 @@
+package applier
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"sync"
+	"time"
+
+	"redoline/pkg/consumer"
+)
+
+const (
+	pingEvery = time.Second
+	// With no changes to write, the position is stored this often if the
+	// source's log has moved on, and else often enough to outrun retention.
+	saveQuietEvery = 10 * time.Second
+	saveIdleEvery  = 5 * time.Minute
+	// longestStopPause bounds the time between a mend and the next try.
+	longestStopPause = 10 * time.Second
+)
+
+// writer applies groups through one session.
+type writer struct {
+	*Applier
+	log     *slog.Logger
+	meter   *meter
+	session Session
+	limit   int64
+	in      *queue
+
+	// saved is the target's position. Only watermarks lie between it and seen.
+	saved, seen     Position
+	savedAt, pinged time.Time
+	// stopped is set from a halt until the next commit.
+	stopped bool
+	retry   longRetry
+}
+
+// run applies groups, and waits at each halt for it to be mended or skipped.
+func (w *writer) run(ctx context.Context) error {
+	defer w.meter.stopped.Set(0)
+	var pause backoff
+	var last Stop
+	for {
+		began := time.Now()
+		err := w.pass(ctx)
+		if errors.Is(err, errReadAgain) {
+			continue
+		}
+		h, ok := errors.AsType[*halt](err)
+		if !ok {
+			return err
+		}
+		if !w.stopped || h.Problem != last.Problem || h.Position != last.Position {
+			if err := w.session.Report(ctx, h.Stop); err != nil {
+				return err
+			}
+			last, pause, w.stopped = h.Stop, 0, true
+			w.meter.stopped.Set(1)
+			if w.Until == nil {
+				w.log.Error("stopped; applying goes on by itself once this is mended or skipped",
+					"subject", h.Subject, "at", h.Position, "problem", h.Problem, "remedy", h.Remedy)
+			}
+			began = time.Now()
+		}
+		if w.Until != nil {
+			return h.Err()
+		}
+		// A costly try should not keep the target busy all the time.
+		if err := w.waitAt(ctx, h, max(pause.next(longestStopPause), time.Since(began))); err != nil {
+			return err
+		}
+	}
+}
+
+// waitAt waits for d, or less if a skip is asked for meanwhile.
+func (w *writer) waitAt(ctx context.Context, h *halt, d time.Duration) error {
+	before, err := w.session.MaySkip(ctx, h.Offset)
+	for end, now := time.Now().Add(d), before; err == nil && now == before && time.Now().Before(end); {
+		sleep(ctx, min(time.Until(end), pingEvery/2))
+		now, err = w.session.MaySkip(ctx, h.Offset)
+	}
+	return err
+}
+
+// pass reads from the target's position, and writes until something ends that.
+func (w *writer) pass(ctx context.Context) error {
+	if err := w.session.Check(ctx); err != nil {
+		return w.haltIfRefused(err, nil)
+	}
+	w.in, w.seen = newQueue(), w.saved
+	r := &reader{task: w.Task, until: w.Until, log: w.log, limit: w.limit, out: w.in, at: w.saved}
+	reading, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer cancel()
+	running.Go(func() { r.run(reading) })
+
+	for {
+		g, err := w.in.receive(ctx)
+		switch {
+		case err != nil:
+		case g == nil:
+			err = w.idle(ctx)
+		default:
+			err = w.apply(ctx, g)
+		}
+		if errors.Is(err, consumer.ErrIncomplete) {
+			w.log.Warn("capture has not published all of the last transaction; it is left for the next run")
+		} else if err != errCaughtUp { //nolint:errorlint // It is never wrapped.
+			if err != nil {
+				return err
+			}
+			continue
+		}
+		if w.seen == w.saved {
+			return nil
+		}
+		return w.savePosition(ctx)
+	}
+}
+
+// errCaughtUp ends a pass as Until says. It is not io.EOF, which a lost
+// connection can be too.
+var errCaughtUp = errors.New("caught up")
+
+func endOf(g *group) error {
+	if g.err == io.EOF { //nolint:errorlint // A wrapped one is a lost connection.
+		return errCaughtUp
+	}
+	return g.err
+}
+
+func (w *writer) apply(ctx context.Context, g *group) error {
+	switch g.kind {
+	case endOfInput:
+		return endOf(g)
+	case gap:
+		return w.passGap(ctx, g.gap)
+	case newSelection:
+		return w.haltIfRefused(w.transact(ctx, &Progress{To: g.end}, func(tx Tx) error { return tx.Select(ctx, g.tables) }), nil)
+	case piece, lastPiece:
+		return w.applyLong(ctx, g)
+	}
+	if len(g.transactions) == 0 {
+		w.seen = g.end
+		return w.idle(ctx)
+	}
+	net, err := g.reducer.finish(g.changes)
+	if err != nil {
+		return err
+	}
+	g.transactions[len(g.transactions)-1].end = g.end
+	return w.climb(ctx, g.transactions, g.changes, net)
+}
+
+func (w *writer) idle(ctx context.Context) error {
+	age := time.Since(w.savedAt)
+	if w.seen != w.saved && (w.stopped || age >= saveIdleEvery || age >= saveQuietEvery && w.seen.Source != w.saved.Source) {
+		return w.savePosition(ctx)
+	}
+	return w.keepAlive(ctx)
+}
+
+func (w *writer) savePosition(ctx context.Context) error {
+	return w.haltIfRefused(w.transact(ctx, &Progress{To: w.seen}, func(Tx) error { return nil }), nil)
+}
+
+func (w *writer) keepAlive(ctx context.Context) error {
+	if time.Since(w.pinged) < pingEvery {
+		return nil
+	}
+	w.pinged = time.Now()
+	return w.session.Ping(ctx)
+}
+
+func (w *writer) haltIfRefused(err error, t *transaction) error {
+	if refusal := asRefusal(err); refusal != nil {
+		return w.haltAt(refusal, t)
+	}
+	return err
+}
+
+// transact calls write in a transaction of the target, and commits it with p.
+func (w *writer) transact(ctx context.Context, p *Progress, write func(Tx) error) error {
+	w.meter.busy.Store(true)
+	defer w.meter.busy.Store(false)
+	tx, err := w.session.Begin(ctx, w.saved)
+	if err != nil {
+		return err
+	}
+	if err = write(tx); err == nil {
+		err = tx.Commit(ctx, *p)
+	}
+	if err != nil {
+		// A session that cannot roll back must not be used for the next rung.
+		if lost := tx.Rollback(ctx); lost != nil && asRefusal(err) != nil {
+			return lost
+		}
+		return err
+	}
+	if w.stopped {
+		w.log.Info("the stop has ended; applying goes on", "position", p.To.Source)
+	}
+	w.saved, w.seen, w.savedAt, w.stopped = p.To, p.To, time.Now(), false
+	w.meter.committed(*p)
+	return nil
+}
