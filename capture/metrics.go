@@ -15,13 +15,13 @@ type metrics struct {
 	published int64
 }
 
-func newMetrics(registerer prometheus.Registerer) *metrics {
-	with := promauto.With(registerer)
+func newMetrics(registerer prometheus.Registerer, task string) *metrics {
+	with, labels := promauto.With(registerer), prometheus.Labels{"task": task}
 	counter := func(name, help string) prometheus.Counter {
-		return with.NewCounter(prometheus.CounterOpts{Namespace: "redoline", Subsystem: "capture", Name: name, Help: help})
+		return with.NewCounter(prometheus.CounterOpts{Namespace: "redoline", Subsystem: "capture", Name: name, Help: help, ConstLabels: labels})
 	}
 	gauge := func(name, help string) prometheus.Gauge {
-		return with.NewGauge(prometheus.GaugeOpts{Namespace: "redoline", Subsystem: "capture", Name: name, Help: help})
+		return with.NewGauge(prometheus.GaugeOpts{Namespace: "redoline", Subsystem: "capture", Name: name, Help: help, ConstLabels: labels})
 	}
 	return &metrics{
 		changes:      counter("changes_total", "Row changes, schema changes and gaps committed to Kafka."),

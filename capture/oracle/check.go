@@ -2,31 +2,62 @@ package oracle
 
 import (
 	"context"
+	"maps"
+	"slices"
 
+	"redoline/capture/oracle/catalog"
 	"redoline/capture/oracle/check"
+	"redoline/capture/oracle/dictionary"
 	"redoline/capture/oracle/threads"
 	"redoline/pkg/finding"
+	"redoline/pkg/table"
 )
 
-// Check tests whether the database is ready to be the source.
-func (d *Database) Check(ctx context.Context) []finding.Finding {
+// Check tests whether the database is ready to be the source. It also returns
+// the task's tables, as far as they can be told.
+func (d *Database) Check(ctx context.Context) ([]finding.Finding, []*table.Table) {
 	options := check.Options{Source: d.Source, Primary: d.Primary, ASM: d.ASM, Reader: check.Reader(d.Method), Selects: d.Rules.Selects}
 	if d.Local != nil {
 		options.Files = *d.Local
 	}
 	findings, err := check.Source(ctx, options)
+	var tables []*table.Table
+	// Another login with a wrong password would bring the account nearer to being locked.
+	if err == nil && !finding.HasError(findings) {
+		var found *dictionary.Dictionary
+		if found, _, err = d.describe(ctx); err == nil {
+			tables, err = mapped(found, catalog.Options{Rules: d.Rules})
+		}
+	}
 	if err != nil {
 		findings = append(findings, finding.FromError(err, "source "+d.Source.String(), "run the check again"))
 	}
-	return findings
+	return findings, tables
 }
 
-// Check reads the folder's logs from the start to their end, without decoding them.
-func (a *Archive) Check(ctx context.Context) []finding.Finding {
-	if err := a.readThrough(ctx); err != nil {
-		return []finding.Finding{finding.FromError(err, a.folder.Paths[0], "run the check again")}
+func mapped(d *dictionary.Dictionary, options catalog.Options) (tables []*table.Table, err error) {
+	c, err := catalog.New(d, options)
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	definitions := c.Definitions()
+	for _, id := range slices.Sorted(maps.Keys(definitions)) {
+		tables = append(tables, definitions[id])
+	}
+	return tables, nil
+}
+
+// Check is [Database.Check] for a folder. It reads the logs to their end, without
+// decoding them.
+func (a *Archive) Check(ctx context.Context) (findings []finding.Finding, tables []*table.Table) {
+	tables, err := mapped(a.dictionary, a.options)
+	if err == nil {
+		err = a.readThrough(ctx)
+	}
+	if err != nil {
+		findings = append(findings, finding.FromError(err, a.folder.Paths[0], "run the check again"))
+	}
+	return findings, tables
 }
 
 func (a *Archive) readThrough(ctx context.Context) error {

@@ -11,7 +11,19 @@ import (
 )
 
 // Dictionary reads the selected tables' definitions, and returns the SCN at which they hold.
-func (d *Database) Dictionary(ctx context.Context) (found *dictionary.Dictionary, scn uint64, err error) {
+func (d *Database) Dictionary(ctx context.Context) (*dictionary.Dictionary, uint64, error) {
+	found, scn, err := d.describe(ctx)
+	if err != nil {
+		return nil, 0, err
+	}
+	names := make([]table.Name, len(found.Tables))
+	for i, t := range found.Tables {
+		names[i] = t.FullName()
+	}
+	return found, scn, d.Rules.Check(names, false)
+}
+
+func (d *Database) describe(ctx context.Context) (found *dictionary.Dictionary, scn uint64, err error) {
 	link := &live.Link{Source: d.Source, Log: d.Log}
 	defer link.Close()
 	err = link.Try(ctx, func(s *connect.Session, _ *database.Identity) (err error) {
@@ -20,12 +32,5 @@ func (d *Database) Dictionary(ctx context.Context) (found *dictionary.Dictionary
 		scn = snapshot.SCN
 		return err
 	})
-	if err != nil {
-		return nil, 0, d.unreachable(ctx, err)
-	}
-	names := make([]table.Name, len(found.Tables))
-	for i, t := range found.Tables {
-		names[i] = t.FullName()
-	}
-	return found, scn, d.Rules.Check(names, false)
+	return found, scn, d.unreachable(ctx, err)
 }

@@ -1,0 +1,92 @@
+package main
+
+import (
+	"fmt"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"redoline/applier/postgres"
+	"redoline/capture/oracle/window"
+	"redoline/pkg/finding"
+	"redoline/pkg/table"
+)
+
+func checkCommand() *cobra.Command {
+	var (
+		task   taskFlags
+		source sourceFlags
+		target string
+		asJSON bool
+	)
+	cmd := &cobra.Command{
+		Use:   "check",
+		Short: "Test that the source, Kafka and the target are ready",
+		Long: `Check tests whichever of --source, --kafka and --target it is given, changes
+nothing, and prints each problem with its fix. It exits with 1 if any is an error.`,
+		Example: `  redoline check --task hr --source oracle://redoline:secret@db:1521/HR --tables 'HR.%' \
+    --kafka localhost:9092 --target postgres://app@localhost/hr`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ctx, findings := cmd.Context(), []finding.Finding{}
+			if source.url == "" && task.kafka == "" && target == "" {
+				return misuse("check", "there is nothing to check", "give --source, --kafka or --target")
+			}
+			var tables []*table.Table
+			if source.url != "" {
+				opened, err := source.open(window.Window{UntilCaughtUp: true})
+				if err != nil {
+					return err
+				}
+				var found []finding.Finding
+				found, tables = opened.Check(ctx)
+				findings = append(findings, found...)
+			}
+			if task.name == "" {
+				task.name = "check"
+			}
+			topics, err := task.task()
+			if err != nil {
+				return err
+			}
+			if task.kafka != "" {
+				findings = append(findings, topics.Check(ctx)...)
+			}
+			if target != "" {
+				writer, err := postgres.New(target, task.name, slog.Default())
+				if err != nil {
+					return err
+				}
+				findings = append(findings, writer.Check(ctx, tables)...)
+			}
+			return printFindings(cmd, findings, asJSON)
+		},
+	}
+	task.add(cmd)
+	source.add(cmd)
+	addTargetFlag(cmd, &target)
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	optional(cmd, "task", "kafka", "source", "tables")
+	return cmd
+}
+
+func printFindings(cmd *cobra.Command, findings []finding.Finding, asJSON bool) (err error) {
+	ready := !finding.HasError(findings)
+	if asJSON {
+		err = printJSON(cmd.OutOrStdout(), struct {
+			Ready    bool              `json:"ready"`
+			Findings []finding.Finding `json:"findings"`
+		}{ready, findings})
+	} else {
+		for _, f := range findings {
+			fmt.Fprintln(cmd.OutOrStdout(), f)
+		}
+		if ready {
+			fmt.Fprintf(cmd.OutOrStdout(), "ready, with %d warnings\n", len(findings))
+		}
+	}
+	if err == nil && !ready {
+		return errReported
+	}
+	return err
+}

@@ -1,0 +1,112 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"redoline/capture"
+	"redoline/pkg/moment"
+	"redoline/pkg/topics"
+)
+
+// require makes flags mandatory. The environment and the file count.
+func require(cmd *cobra.Command, names ...string) {
+	for _, name := range names {
+		cobra.CheckErr(cmd.MarkFlagRequired(name))
+	}
+}
+
+// optional undoes [require].
+func optional(cmd *cobra.Command, names ...string) {
+	for _, name := range names {
+		delete(cmd.Flags().Lookup(name).Annotations, cobra.BashCompOneRequiredFlag)
+	}
+}
+
+// taskFlags name a task's topics.
+type taskFlags struct{ name, kafka string }
+
+func (f *taskFlags) add(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.name, "task", "", "`name` of the task, which names its topics")
+	cmd.Flags().StringVar(&f.kafka, "kafka", "", "Kafka `brokers`, as HOST:PORT,...")
+	require(cmd, "task", "kafka")
+}
+
+func (f *taskFlags) task() (topics.Task, error) {
+	brokers := strings.FieldsFunc(f.kafka, func(r rune) bool { return r == ',' || r == ' ' })
+	return topics.Task{Name: f.name, Brokers: brokers}, topics.CheckName(f.name)
+}
+
+func noTask(task topics.Task, err error) error {
+	if errors.Is(err, topics.ErrNoTask) {
+		return misuse("task "+task.Name, "it has no topics at "+strings.Join(task.Brokers, ","), "check --task and --kafka, or start `redoline capture` for it")
+	}
+	return err
+}
+
+func addTargetFlag(cmd *cobra.Command, url *string) {
+	cmd.Flags().StringVar(url, "target", "", "`URL` of the target, as postgres://USER:PASSWORD@HOST/DATABASE")
+}
+
+// memoryFlags bound what a command holds in memory.
+type memoryFlags struct {
+	budget   size
+	spillDir string
+}
+
+func (f *memoryFlags) add(cmd *cobra.Command) {
+	f.budget = capture.DefaultMemory
+	cmd.Flags().Var(&f.budget, "memory", "changes that each stage holds in memory; more spill to disk")
+	cmd.Flags().StringVar(&f.spillDir, "spill-dir", os.TempDir(), "`folder` for changes that do not fit in memory")
+}
+
+// size is a flag that holds a number of bytes.
+type size int64
+
+func (s *size) Type() string   { return "size" }
+func (s *size) String() string { return humanize.IBytes(uint64(*s)) }
+
+func (s *size) Set(text string) error {
+	bytes, err := humanize.ParseBytes(text)
+	if err != nil || bytes < 1e6 || bytes > 1<<40 {
+		return errors.New("give a size from 1MB to 1TiB, such as 256MiB")
+	}
+	*s = size(bytes)
+	return nil
+}
+
+// momentFlag is a flag that holds a position or a time.
+type momentFlag struct{ moment.Moment }
+
+func (m *momentFlag) Type() string { return "position|time" }
+
+func (m *momentFlag) Set(text string) (err error) {
+	m.Moment, err = moment.Parse(text)
+	return err
+}
+
+// windowFlags choose a stretch of commits.
+type windowFlags struct{ start, stop momentFlag }
+
+func (f *windowFlags) add(cmd *cobra.Command) {
+	cmd.Flags().Var(&f.start, "start-at", "begin with the commits after this position (SCN), or from this time on; a time with no zone is UTC")
+	cmd.Flags().Var(&f.stop, "stop-at", "end with the commits at this position or time")
+}
+
+func (f *windowFlags) check() error {
+	if f.stop.Before(f.start.Position, f.start.Time) {
+		return misuse("--stop-at", "it lies before --start-at", "swap or correct them")
+	}
+	return nil
+}
+
+// closed is an Until that is reached at once.
+func closed() <-chan struct{} {
+	reached := make(chan struct{})
+	close(reached)
+	return reached
+}

@@ -1,0 +1,92 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"runtime/debug"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/spf13/cobra"
+
+	"redoline/schemas/registry"
+)
+
+// serviceFlags are those of every command that keeps running.
+type serviceFlags struct {
+	taskFlags
+	memoryFlags
+	listen        string
+	untilCaughtUp bool
+}
+
+// The default ports differ so that both services can share a host.
+const (
+	captureAddress = "127.0.0.1:9470"
+	applyAddress   = "127.0.0.1:9471"
+)
+
+func (f *serviceFlags) add(cmd *cobra.Command, address string) {
+	f.taskFlags.add(cmd)
+	f.memoryFlags.add(cmd)
+	cmd.Flags().StringVar(&f.listen, "listen", address, "`address` of /metrics; if the default is taken, a free port is used")
+	cmd.Flags().BoolVar(&f.untilCaughtUp, "until-caught-up", false, "exit once all that was committed at the start is handled")
+}
+
+// endpoint is a service's HTTP side.
+type endpoint struct {
+	metrics *prometheus.Registry
+	schemas *registry.Server
+	server  *http.Server
+}
+
+// start sets the process up for a number of services, and listens.
+func (f *serviceFlags) start(cmd *cobra.Command, services int64, schemas *registry.Server) (*endpoint, error) {
+	boundHeap(services*int64(f.budget), services)
+	host, port, err := net.SplitHostPort(f.listen)
+	var listener net.Listener
+	if err == nil {
+		listener, err = net.Listen("tcp", net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port))
+	}
+	if err != nil && !cmd.Flags().Changed("listen") {
+		listener, err = net.Listen("tcp", "127.0.0.1:0")
+	}
+	if err != nil {
+		return nil, misuse("--listen "+f.listen, err.Error(), "give a free address, as HOST:PORT")
+	}
+	mux := http.NewServeMux()
+	e := &endpoint{prometheus.NewRegistry(), schemas, &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}}
+	e.metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	mux.Handle("GET /metrics", promhttp.HandlerFor(e.metrics, promhttp.HandlerOpts{}))
+	if schemas != nil {
+		schemas.Mount(mux)
+	}
+	go func() {
+		if err := e.server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			slog.Error("no longer serving metrics", "cause", err)
+		}
+	}()
+	slog.Info("listening", "metrics", fmt.Sprintf("http://%s/metrics", listener.Addr()))
+	return e, nil
+}
+
+func (e *endpoint) close() { _ = e.server.Close() }
+
+// headroom is what a service needs beyond its budget: Kafka's buffers, and garbage.
+const headroom = 112 << 20
+
+// boundHeap lets garbage pile up, which is cheap, but only to a limit. The
+// runtime's own variables take precedence.
+func boundHeap(budget, services int64) {
+	if os.Getenv("GOMEMLIMIT") == "" && os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(400)
+		debug.SetMemoryLimit(budget*5/4 + services*headroom)
+	}
+}

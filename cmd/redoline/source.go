@@ -1,0 +1,121 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/url"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"redoline/capture"
+	"redoline/capture/oracle"
+	"redoline/capture/oracle/connect"
+	"redoline/capture/oracle/logfile"
+	"redoline/capture/oracle/window"
+	"redoline/pkg/finding"
+	"redoline/pkg/mapping"
+	"redoline/pkg/table"
+)
+
+// databaseFlags say how to reach a running Oracle and its logs.
+type databaseFlags struct{ url, primary, asm, localLogs, reader string }
+
+func (f *databaseFlags) add(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.url, "source", "", "`URL` of the source: oracle://USER:PASSWORD@HOST:PORT/SERVICE, or file://FOLDER for archived logs")
+	flags.StringVar(&f.reader, "reader", "", "logminer or binary (default: binary on a standby, logminer on a primary)")
+	flags.StringVar(&f.primary, "primary", "", "`URL` of a standby's primary, asked once for its open transactions")
+	flags.StringVar(&f.asm, "asm", "", "`URL` of the ASM instance, for the binary reader")
+	flags.StringVar(&f.localLogs, "local-logs", "", "let the binary reader open logs on this host: give `FOLDER`, or FOLDER=MOUNT if the server's folder has another name here")
+	require(cmd, "source")
+}
+
+func (f *databaseFlags) database(rules mapping.Rules) (*oracle.Database, error) {
+	d := &oracle.Database{Method: oracle.Method(f.reader), Rules: rules, Log: slog.Default()}
+	var problems []error
+	parse := func(flag, url string) *connect.Source {
+		if url == "" {
+			return nil
+		}
+		source, err := connect.Parse(url)
+		if err != nil {
+			problems = append(problems, fmt.Errorf("%s: %w", flag, err))
+		}
+		return source
+	}
+	d.Source, d.Primary, d.ASM = parse("--source", f.url), parse("--primary", f.primary), parse("--asm", f.asm)
+	if d.Method != "" && d.Method != oracle.Binary && d.Method != oracle.LogMiner {
+		problems = append(problems, misuse("--reader "+f.reader, "there is no such reader", "give logminer or binary"))
+	}
+	if f.localLogs != "" {
+		from, to, _ := strings.Cut(f.localLogs, "=")
+		d.Local = &logfile.Local{From: from, To: cmp.Or(to, from)}
+	}
+	return d, errors.Join(problems...)
+}
+
+func (f *databaseFlags) isDatabase() bool {
+	return strings.HasPrefix(strings.ToLower(f.url), "oracle://")
+}
+
+func addTablesFlag(cmd *cobra.Command, tables *string) {
+	cmd.Flags().StringVar(tables, "tables", "", "the source's tables, as a `list` such as 'HR.%,SALES.ORDERS'")
+	require(cmd, "tables")
+}
+
+// sourceFlags say what to capture.
+type sourceFlags struct {
+	databaseFlags
+	windowFlags
+	dictionary, tables, mode string
+}
+
+func (f *sourceFlags) add(cmd *cobra.Command) {
+	f.databaseFlags.add(cmd)
+	f.windowFlags.add(cmd)
+	addTablesFlag(cmd, &f.tables)
+	cmd.Flags().StringVar(&f.dictionary, "dictionary", "", "JSON `file` that describes the tables as they are at the start; a folder of logs needs one")
+	cmd.Flags().StringVar(&f.mode, "mode", "", "cdc: replicate changes only")
+}
+
+// source is a source that can also be checked.
+type source interface {
+	capture.Source
+	Check(context.Context) ([]finding.Finding, []*table.Table)
+}
+
+func (f *sourceFlags) open(w window.Window) (source, error) {
+	rules, err := mapping.Parse(f.tables)
+	if err := errors.Join(err, f.check()); err != nil {
+		return nil, err
+	}
+	w.Start, w.Stop = f.start.Moment, f.stop.Moment
+	if folder, ok := strings.CutPrefix(f.url, "file://"); ok && folder != "" {
+		return f.archive(folder, rules, w)
+	}
+	if !f.isDatabase() {
+		return nil, misuse("--source", "it is not a source that Redoline reads", "give oracle://USER:PASSWORD@HOST:PORT/SERVICE, or file://FOLDER")
+	}
+	d, err := f.database(rules)
+	d.Window, d.DictionaryFile = w, f.dictionary
+	return d, err
+}
+
+func (f *sourceFlags) archive(folder string, rules mapping.Rules, w window.Window) (source, error) {
+	switch {
+	case f.mode != "" && f.mode != "cdc":
+		return nil, misuse("--mode "+f.mode, "archived logs hold only changes", "give --mode cdc")
+	case f.reader != "" && f.reader != string(oracle.Binary):
+		return nil, misuse("--reader "+f.reader, "only the binary reader works without a database", "leave the flag out")
+	case f.dictionary == "":
+		return nil, misuse("--dictionary", "archived logs name their tables only by number, so they need a dictionary", "give --dictionary FILE")
+	}
+	if plain, err := url.PathUnescape(folder); err == nil {
+		folder = plain
+	}
+	return oracle.NewArchive(folder, f.dictionary, rules, w, slog.Default())
+}

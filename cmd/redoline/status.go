@@ -1,0 +1,115 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"redoline/applier"
+	"redoline/applier/postgres"
+	"redoline/pkg/topics"
+)
+
+// status is what the topics and the target say of a task.
+type status struct {
+	Task    string          `json:"task"`
+	Capture *topics.Status  `json:"capture,omitempty"`
+	Apply   *applier.Status `json:"apply,omitempty"`
+}
+
+func statusCommand() *cobra.Command {
+	var (
+		flags  taskFlags
+		target string
+		asJSON bool
+	)
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show how far a task has got",
+		Long: `Status reads the task's topic and, with --target, its position there. It works
+while the services are down. It exits with 1 if the applier is at a stop.`,
+		Example: `  redoline status --task hr --kafka localhost:9092 --target postgres://app@localhost/hr`,
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			task, err := flags.task()
+			if err != nil {
+				return err
+			}
+			s, err := readStatus(cmd.Context(), task, target)
+			if asJSON {
+				err = errors.Join(err, printJSON(cmd.OutOrStdout(), s))
+			} else {
+				s.print(cmd.OutOrStdout())
+			}
+			if err == nil && s.Apply != nil && s.Apply.Stop != nil {
+				return errReported
+			}
+			return err
+		},
+	}
+	flags.add(cmd)
+	addTargetFlag(cmd, &target)
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+// readStatus returns whatever can be read, with the errors of the rest.
+func readStatus(ctx context.Context, task topics.Task, target string) (s status, err error) {
+	s.Task = task.Name
+	if target != "" {
+		var applied applier.Status
+		if applied, err = postgres.ReadStatus(ctx, target, task.Name); err == nil {
+			s.Apply = &applied
+		}
+	}
+	kafkaErr := task.Reach(ctx)
+	if kafkaErr == nil {
+		s.Capture, kafkaErr = task.Status(ctx)
+	}
+	return s, errors.Join(noTask(task, kafkaErr), err)
+}
+
+func (s status) print(w io.Writer) {
+	fmt.Fprintf(w, "task      %s\n", s.Task)
+	if c := s.Capture; c != nil {
+		fmt.Fprintf(w, "capture   %s; last heard from %s\n", c.State, ago(c.Heartbeat))
+		fmt.Fprintf(w, "          position %d, %d changes published, %d source transactions open\n", c.Position, c.Changes, c.Open)
+		if o := c.Oldest; o != nil {
+			fmt.Fprintf(w, "          the oldest is %s, begun %s, with %d changes in %d bytes\n", o.ID, ago(o.Began), o.Changes, o.Bytes)
+		}
+	}
+	a := s.Apply
+	if a == nil {
+		return
+	}
+	fmt.Fprintf(w, "apply     %s; last moved %s\n", a.State, ago(a.AppliedAt))
+	fmt.Fprintf(w, "          position %d, %d changes in %d transactions, %d skipped\n", a.Position, a.Changes, a.Transactions, a.Skipped)
+	if c := s.Capture; c != nil {
+		fmt.Fprintf(w, "behind    %d changes\n", max(c.Changes-a.Changes, 0))
+	}
+	for _, d := range a.Diverged {
+		fmt.Fprintf(w, "diverged  %s: %d changes skipped since %s\n", d.Name, d.Skipped, d.Since.Format(time.RFC3339))
+	}
+	if a.Stop != nil {
+		fmt.Fprintf(w, "stopped   %v\n", a.Stop)
+	}
+}
+
+func ago(at time.Time) string {
+	if at.IsZero() {
+		return "never"
+	}
+	return max(time.Since(at), 0).Round(time.Second).String() + " ago"
+}
+
+func printJSON[T any](w io.Writer, report T) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(report)
+}
