@@ -66,7 +66,7 @@ func refuse(err error, name table.Name) error {
 	case e.Code == uniqueViolation:
 		r.Remedy = "delete the target's row that is in the way, or drop the constraint if the source does not have it"
 	case e.Code == foreignKeyViolation:
-		r.Remedy = "add the missing parent row or delete the stray child rows, or drop the constraint if the source does not have it"
+		r.Remedy = olderTarget + "; otherwise add the missing parent row, delete the stray child rows, or drop the constraint if the source does not have it"
 	case class(e.Code) == "23":
 		r.Remedy = "drop or loosen the constraint, or create the partition that the row needs"
 	case e.Code == insufficientPrivilege:
@@ -92,7 +92,9 @@ func missingRow(name table.Name, key, verb string) *applier.Refusal {
 	return &applier.Refusal{
 		Table: name, Key: key, Rule: "missing",
 		Problem: "the target lacks a row that the source " + verb,
-		Remedy: "if the target is empty or older than the logs, read the changes with `redoline tail`, " +
-			"or restore the target from a backup and roll it forward; if the row was lost there, put it back",
+		Remedy: olderTarget + "; if the row was lost there, put it back",
 	}
 }
+
+const olderTarget = "if the target is empty or older than the logs, read the changes with `redoline tail`, " +
+	"or restore the target from a backup and roll it forward"
