@@ -12,6 +12,7 @@ import (
 	"redoline/capture/oracle/archive"
 	"redoline/capture/oracle/catalog"
 	"redoline/capture/oracle/dictionary"
+	"redoline/capture/oracle/follow"
 	"redoline/capture/oracle/redoreader"
 	"redoline/capture/oracle/threads"
 	"redoline/capture/oracle/window"
@@ -48,7 +49,7 @@ func NewArchive(folder, dictionaryFile string, rules mapping.Rules, w window.Win
 
 // Open implements [capture.Source].
 func (a *Archive) Open(ctx context.Context, from capture.Resume) (_ capture.Reader, err error) {
-	r := &redoreader.Reader{Shelf: a.folder, From: from, Window: a.window, Log: a.log}
+	r := &follow.Reader{Logs: redoreader.Logs{Shelf: a.folder}, From: from, Window: a.window, Log: a.log}
 	if r.Catalog, err = restore(from, a.dictionary, a.options, a.window.Start); err != nil || r.Catalog != nil {
 		return r, err
 	}
@@ -86,7 +87,7 @@ func (a *Archive) first(ctx context.Context) (*sorter.Checkpoint, error) {
 	case !start.Time.IsZero() && whole > 0 && a.firstCommit(ctx, cursor).After(start.Time):
 		refusal.Problem = "the first commit in its logs comes after --start-at, so earlier ones may be missing"
 	default:
-		return redoreader.First(cursor, start), nil
+		return follow.First(cursor, start), nil
 	}
 	return nil, refusal
 }

@@ -12,8 +12,8 @@ import (
 	"redoline/capture/oracle/catalog"
 	"redoline/capture/oracle/connect"
 	"redoline/capture/oracle/database"
+	"redoline/capture/oracle/follow"
 	"redoline/capture/oracle/live"
-	"redoline/capture/oracle/redoreader"
 	"redoline/capture/oracle/threads"
 	"redoline/capture/sorter"
 	"redoline/pkg/moment"
@@ -29,7 +29,7 @@ const (
 func (o *opening) readClock(ctx context.Context, s *connect.Session, id *database.Identity) error {
 	wall, err := connect.QueryRow(ctx, s, "SELECT SYSDATE FROM DUAL", (*connect.Row).Time)
 	ahead := time.Until(wall)
-	o.clock = redoreader.Live{SCN: id.CurrentSCN, Zone: ahead.Round(zoneStep), Skew: ahead - ahead.Round(zoneStep)}
+	o.clock = follow.Live{SCN: id.CurrentSCN, Zone: ahead.Round(zoneStep), Skew: ahead - ahead.Round(zoneStep)}
 	return err
 }
 
@@ -59,7 +59,7 @@ func (o *opening) begin(ctx context.Context, start moment.Moment) (*catalog.Cata
 	if err != nil {
 		return nil, nil, err
 	}
-	first := redoreader.First(cursor, start)
+	first := follow.First(cursor, start)
 	if past && o.file == nil && altered(snapshot, since) {
 		o.Log.Info("tables were altered after the start; reading the log for their earlier definitions")
 		statements, err := o.reader(c, capture.Resume{Checkpoint: first}).Statements(ctx, snapshot.SCN)

@@ -11,6 +11,7 @@ import (
 	"redoline/capture/oracle/connect"
 	"redoline/capture/oracle/database"
 	"redoline/capture/oracle/dictionary"
+	"redoline/capture/oracle/follow"
 	"redoline/capture/oracle/live"
 	"redoline/capture/oracle/logfile"
 	"redoline/capture/oracle/redoreader"
@@ -63,7 +64,7 @@ type opening struct {
 	method  Method
 	options catalog.Options
 	file    *dictionary.Dictionary
-	clock   redoreader.Live
+	clock   follow.Live
 	closers []func()
 }
 
@@ -216,13 +217,7 @@ func (o *opening) readDictionary(ctx context.Context, selects func(table.Name) b
 	return d, snapshot, err
 }
 
-// reader is a [capture.Reader] that can also look back through the log.
-type reader interface {
-	capture.Reader
-	// Statements returns the DDL of the window that commits up to an SCN, in order.
-	Statements(ctx context.Context, upTo uint64) ([]catalog.Statement, error)
-}
-
-func (o *opening) reader(c *catalog.Catalog, from capture.Resume) reader {
-	return &redoreader.Reader{Shelf: o.shelf, Catalog: c, From: from, Window: o.Window, Live: &o.clock, Log: o.Log, OnClose: o.close}
+func (o *opening) reader(c *catalog.Catalog, from capture.Resume) *follow.Reader {
+	var logs follow.Logs = redoreader.Logs{Shelf: o.shelf}
+	return &follow.Reader{Logs: logs, Catalog: c, From: from, Window: o.Window, Live: &o.clock, Log: o.Log, OnClose: o.close}
 }

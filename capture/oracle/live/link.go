@@ -75,6 +75,22 @@ func (l *Link) identify(ctx context.Context) error {
 	return refusal
 }
 
+// Fork returns another link to the same database and container, with no session yet.
+func (l *Link) Fork() *Link {
+	fork := *l
+	fork.session = nil
+	return &fork
+}
+
+// Take returns a session that is known to lead to the right database, and leaves
+// it to the caller.
+func (l *Link) Take(ctx context.Context) (*connect.Session, error) {
+	err := l.Try(ctx, func(*connect.Session, *database.Identity) error { return nil })
+	session := l.session
+	l.session = nil
+	return session, err
+}
+
 // Identity returns what the last session said of the database, or nil.
 func (l *Link) Identity() *database.Identity { return l.identity }
 

@@ -127,7 +127,7 @@ func (l listing) shelved() []threads.Log {
 	for i, log := range l.logs {
 		logs[i] = threads.Log{
 			Sequence: log.Sequence, LowSCN: log.FirstSCN, NextSCN: cmp.Or(log.NextSCN, threads.Never), LowTime: log.FirstTime,
-			OpensThread: i == 0 && l.opens, Paths: log.Paths(),
+			OpensThread: i == 0 && l.opens, Paths: log.Paths(), Online: len(log.Archives) == 0,
 		}
 	}
 	return logs

@@ -86,6 +86,10 @@ func (d *Decoder) Decode(r *Record, replay bool) (err error) {
 		}
 		rest = rest[used:]
 	}
+	return d.commitEnded()
+}
+
+func (d *Decoder) commitEnded() error {
 	for _, e := range d.ended {
 		if e.ddl == nil {
 			continue

@@ -2,6 +2,7 @@ package redo
 
 import (
 	"fmt"
+	"time"
 
 	"redoline/capture/sorter"
 )
@@ -10,11 +11,14 @@ import (
 
 // segmentGap publishes a gap at once, for a change that names no transaction.
 func (d *Decoder) segmentGap(v *vector, dataObject uint32, reason string) error {
+	return d.unlogged(v.container(), dataObject, wallClock(d.record.clock), reason)
+}
+
+func (d *Decoder) unlogged(container uint16, dataObject uint32, at time.Time, reason string) error {
 	if d.replay {
 		return nil
 	}
-	at := wallClock(d.record.clock)
-	tables, err := d.catalog.Unlogged(v.container(), dataObject, at)
+	tables, err := d.catalog.Unlogged(container, dataObject, at)
 	if len(tables) == 0 {
 		return err
 	}

@@ -152,6 +152,11 @@ func (d *Decoder) begin(v *vector) error {
 	if err != nil || sequence == 0 { // With no sequence, it only opens another undo block.
 		return err
 	}
+	return d.restart(key, sequence)
+}
+
+// restart opens a transaction at its beginning, in a slot that may seem taken.
+func (d *Decoder) restart(key slotKey, sequence uint32) error {
 	if t := d.open[key]; t != nil {
 		if err := d.evict(key, t, sequence); err != nil {
 			return err
@@ -168,13 +173,16 @@ func (d *Decoder) end(v *vector) error {
 	if err != nil {
 		return err
 	}
+	return d.finish(key, sequence, f[16]&endRolledBack == 0, commitTime(d.record, v))
+}
+
+func (d *Decoder) finish(key slotKey, sequence uint32, committed bool, at time.Time) error {
 	t, err := d.find(key, sequence)
 	if err != nil {
 		return err
 	}
 	t.settle()
-	counts := f[16]&endRolledBack == 0 && !d.replay
-	at := commitTime(d.record, v)
+	counts := committed && !d.replay
 	if d.clock, d.clockUnix = d.record.clock, at.Unix(); counts {
 		d.lastCommit = at
 	}
@@ -183,7 +191,7 @@ func (d *Decoder) end(v *vector) error {
 		d.forget(key, t)
 		return nil
 	}
-	commit := sorter.Commit{ID: key.xid(sequence), Position: d.record.SCN, Time: d.lastCommit}
+	commit := sorter.Commit{ID: key.xid(t.sequence), Position: d.record.SCN, Time: d.lastCommit}
 	if t.headless {
 		if err := d.OnHeadless(commit, t.rows); err != nil {
 			return err

@@ -33,6 +33,10 @@ type Place struct {
 	// Block is the first of an LWN, and Index counts its records in their order.
 	Block uint32 `json:"block"`
 	Index int    `json:"index,omitempty"`
+	// LogMiner does not give records in the order of their addresses. For it, Block
+	// and the offset Index are the lowest address to mine, and Last, unless 0, is
+	// the block and offset of the last record passed since, as 32 and 16 bits.
+	Last uint64 `json:"last,omitempty"`
 	// Floor is at or below the SCN of every commit that is to come in the thread.
 	Floor redo.SCN `json:"floor,omitempty"`
 	// Behind is the SCN that the other threads had reached when this one came to

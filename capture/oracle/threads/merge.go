@@ -77,14 +77,9 @@ func (m *Merge) relist(t *thread, listed Thread) {
 
 // join starts to read a thread that the cursor did not have.
 func (m *Merge) join(listed Thread) {
-	i := slices.IndexFunc(listed.Logs, func(l Log) bool { return l.NextSCN > m.at.SCN })
-	if i < 0 {
+	place, ok := listed.Join(m.at.SCN)
+	if !ok {
 		return
-	}
-	log := listed.Logs[i]
-	place := Place{Thread: listed.Number, Sequence: log.Sequence, Block: redo.FirstBlock, Behind: m.at.SCN}
-	if !log.OpensThread && log.LowSCN > m.at.SCN {
-		place.Sequence-- // That log is needed too, and is reported as missing.
 	}
 	m.threads = append(m.threads, &thread{merge: m, place: place, listed: listed})
 	slices.SortFunc(m.threads, func(a, b *thread) int { return int(a.place.Thread) - int(b.place.Thread) })

@@ -35,16 +35,12 @@ func (s *Survey) Seek(scn redo.SCN) (places []Place, whole redo.SCN) {
 }
 
 // Rewind returns from, moved back in each thread to the head of its log and then
-// by up to count more logs, as far as they can be opened.
-func Rewind(ctx context.Context, shelf Shelf, from Cursor, count uint32) (Cursor, error) {
+// by up to count more logs, as far as a copy opens.
+func Rewind(ctx context.Context, shelf Shelf, from Cursor, count uint32, opens func(path string) bool) (Cursor, error) {
 	back := Cursor{Database: from.Database, Resetlogs: from.Resetlogs}
 	s, err := shelf.Survey(ctx, back)
 	if err != nil {
 		return back, err
-	}
-	opens := func(path string) bool {
-		file, err := shelf.Open(ctx, path)
-		return err == nil && file.Close() == nil
 	}
 	for _, place := range from.Places {
 		var logs []Log
@@ -72,4 +68,19 @@ func (s *Survey) Earliest() redo.SCN {
 		}
 	}
 	return earliest
+}
+
+// Join returns where to read a thread that comes to light when the others have
+// reached scn. It reports false if the thread has no log after that.
+func (t Thread) Join(scn redo.SCN) (Place, bool) {
+	i := slices.IndexFunc(t.Logs, func(l Log) bool { return l.NextSCN > scn })
+	if i < 0 {
+		return Place{}, false
+	}
+	log := t.Logs[i]
+	place := Place{Thread: t.Number, Sequence: log.Sequence, Block: redo.FirstBlock, Behind: scn}
+	if !log.OpensThread && log.LowSCN > scn {
+		place.Sequence-- // That log is needed too, and is reported as missing.
+	}
+	return place, true
 }

@@ -72,6 +72,8 @@ type Log struct {
 	OpensThread bool
 	// Paths are those of its copies, the best first. There are none if it is gone.
 	Paths []string
+	// Online is set if a running database has not archived the log yet.
+	Online bool
 }
 
 // Trouble is a log that is needed next and cannot be read.

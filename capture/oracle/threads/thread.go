@@ -214,7 +214,13 @@ func (t *thread) reaches(branch *Branch) bool {
 	if len(t.records) > 0 {
 		return t.head().SCN >= branch.SCN
 	}
-	return t.place.Floor >= branch.SCN || t.ended && (t.listed.Closed || t.place.Floor+branchSlack >= branch.SCN)
+	return branch.Reached(t.place.Floor, t.ended, t.listed.Closed)
+}
+
+// Reached reports whether a thread that has been read up to floor has nothing
+// more before b. It has ended if its last log is finished and read.
+func (b *Branch) Reached(floor redo.SCN, ended, closed bool) bool {
+	return floor >= b.SCN || ended && (closed || floor+branchSlack >= b.SCN)
 }
 
 func (t *thread) fail(err error) {

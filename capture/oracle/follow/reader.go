@@ -1,9 +1,9 @@
-// Package redoreader is the binary reader: it drives the decoder over a shelf of
-// logs, from a checkpoint.
+// Package follow is what both readers have in common: it drives the decoder over
+// a stream of records, from a checkpoint, through a window and across RESETLOGS.
 //
 // A checkpoint has two cursors. From Resume up to Read the logs are replayed,
 // which rebuilds the open transactions and publishes nothing.
-package redoreader
+package follow
 
 import (
 	"context"
@@ -23,7 +23,7 @@ import (
 
 // Reader is a [capture.Reader].
 type Reader struct {
-	Shelf   threads.Shelf
+	Logs    Logs
 	Catalog *catalog.Catalog
 	// From is where to go on. Its checkpoint must be set; [First] makes one.
 	From   capture.Resume
@@ -35,9 +35,7 @@ type Reader struct {
 
 	sorter  *sorter.Sorter
 	decoder *redo.Decoder
-	merge   *threads.Merge
-	// read is the cursor that ends the replay, while that lasts.
-	read *threads.Cursor
+	merge   Merge
 	// start is zero once a commit has passed it.
 	start moment.Moment
 	// at is the last checkpoint, and recent a cursor at or after it.
@@ -111,7 +109,7 @@ func (r *Reader) resume(ctx context.Context) error {
 	if r.start, err = moment.Parse(read.Start); err != nil {
 		return err
 	}
-	survey, err := r.Shelf.Survey(ctx, read)
+	survey, err := r.Logs.Survey(ctx, read)
 	if err != nil {
 		return err
 	}
@@ -128,8 +126,8 @@ func (r *Reader) resume(ctx context.Context) error {
 		err = r.Catalog.Vet(r.sorter, from.SCN)
 	}
 	if err == nil {
-		r.read, r.recent = &read, resume
-		r.merge, err = threads.Open(ctx, r.Shelf, from)
+		r.recent = resume
+		r.merge, err = r.Logs.Merge(ctx, from, read, r.Catalog)
 	}
 	return err
 }
@@ -143,22 +141,22 @@ const progressEvery = 8192
 
 func (r *Reader) run(ctx context.Context) error {
 	for count, rest := 1, minRest; ; count++ {
-		record, err := r.merge.Peek(ctx)
+		found, err := r.merge.Next(ctx)
 		if err != nil {
 			return err
 		}
-		if record == nil {
+		if !found {
 			if done, err := r.idle(ctx, rest); done || err != nil {
 				return err
 			}
 			rest = min(2*rest, maxRest)
 			continue
 		}
-		replay := r.read != nil && r.read.Covers(r.merge.Place())
-		if !replay && r.pastStop(record) {
+		replay := r.merge.Replays()
+		if !replay && r.pastStop() {
 			return nil
 		}
-		if err := r.decode(ctx, record, replay || r.beforeStart(record)); err != nil {
+		if err := r.decode(ctx, replay || r.beforeStart()); err != nil {
 			return err
 		}
 		r.merge.Advance()
@@ -170,13 +168,13 @@ func (r *Reader) run(ctx context.Context) error {
 	}
 }
 
-func (r *Reader) decode(ctx context.Context, record *redo.Record, replay bool) error {
-	err := r.decoder.Decode(record, replay)
+func (r *Reader) decode(ctx context.Context, replay bool) error {
+	err := r.merge.Decode(r.decoder, replay)
 	if err == nil {
 		return nil
 	}
 	if headless, ok := errors.AsType[redo.Headless](err); ok {
-		err = r.findBeginning(ctx, record, headless)
+		err = r.findBeginning(ctx, headless)
 	}
 	if err == nil || ctx.Err() != nil {
 		return err
@@ -184,22 +182,22 @@ func (r *Reader) decode(ctx context.Context, record *redo.Record, replay bool) e
 	return r.merge.Explain(err)
 }
 
-func (r *Reader) beforeStart(record *redo.Record) bool {
+func (r *Reader) beforeStart() bool {
 	if r.start.IsZero() {
 		return false
 	}
-	if at, ends := record.EndTime(); (ends || r.start.Position != 0) && r.start.Admits(record.SCN, at) {
+	if at, ends := r.merge.EndTime(); (ends || r.start.Position != 0) && r.start.Admits(r.merge.SCN(), at) {
 		r.start = moment.Moment{}
 	}
 	return !r.start.IsZero()
 }
 
-func (r *Reader) pastStop(record *redo.Record) bool {
+func (r *Reader) pastStop() bool {
 	var at time.Time
 	if !r.Window.Stop.Time.IsZero() {
-		at, _ = record.EndTime()
+		at, _ = r.merge.EndTime()
 	}
-	return r.Window.Stop.Before(record.SCN, at)
+	return r.Window.Stop.Before(r.merge.SCN(), at)
 }
 
 // progress hands on what has committed, unless the replay still lasts.
@@ -207,10 +205,10 @@ func (r *Reader) progress(ctx context.Context, drained bool) error {
 	cursor := r.merge.Cursor()
 	cursor.Start = r.start.String()
 	r.recent = cursor.String()
-	if r.read != nil && !r.merge.Passed(*r.read) {
+	if !r.merge.Replayed() {
 		return ctx.Err()
 	}
-	if r.read = nil; !r.failed && r.sorter.ParkingDue() {
+	if !r.failed && r.sorter.ParkingDue() {
 		if err := r.decoder.Park(ctx, r.recent); err != nil {
 			return err
 		}

@@ -1,4 +1,4 @@
-package redoreader
+package follow
 
 import (
 	"context"
@@ -49,7 +49,7 @@ func (r *Reader) ended() bool {
 			r.Log.Warn("a thread's logs end here, so what other threads have after this waits for its next log", "position", r.at.Position)
 		}
 		return w.UntilCaughtUp
-	case !w.Stop.Time.IsZero() && m.AtEnd() && time.Since(w.Stop.Time)+r.Live.Skew > flushLag:
+	case !w.Stop.Time.IsZero() && m.AtEnd() && m.Looked().Sub(w.Stop.Time)+r.Live.Skew > flushLag:
 		return true
 	}
 	return w.UntilCaughtUp && (m.AtEnd() || r.at.Position >= r.Live.SCN)
@@ -62,7 +62,7 @@ func (r *Reader) branch(ctx context.Context, old threads.Cursor, branch *threads
 		return capture.ErrReopen
 	}
 	next := threads.Cursor{Database: old.Database, Resetlogs: branch.Resetlogs}
-	merge, err := threads.Open(ctx, r.Shelf, next)
+	merge, err := r.Logs.Merge(ctx, next, threads.Cursor{}, r.Catalog)
 	if err != nil {
 		return err
 	}
@@ -76,7 +76,7 @@ func (r *Reader) branch(ctx context.Context, old threads.Cursor, branch *threads
 		r.merge.Close()
 	}
 	r.Log.Warn("following the source into a new incarnation", "resetlogs_id", branch.Resetlogs, "scn", branch.SCN)
-	r.merge, r.decoder, r.read, r.at.Position = merge, r.newDecoder(), nil, branch.SCN-1
+	r.merge, r.decoder, r.at.Position = merge, r.newDecoder(), branch.SCN-1
 	return r.progress(ctx, true)
 }
 

@@ -1,4 +1,4 @@
-package redoreader
+package follow
 
 import (
 	"cmp"
@@ -8,19 +8,20 @@ import (
 	"slices"
 	"time"
 
+	"redoline/capture/oracle/catalog"
 	"redoline/capture/oracle/redo"
 	"redoline/capture/oracle/threads"
 	"redoline/capture/sorter"
 	"redoline/pkg/stop"
 )
 
-// findBeginning decodes a record that commits a transaction whose beginning was
+// findBeginning decodes the record that commits a transaction whose beginning was
 // not read. It searches ever older logs for that. Even if none of the rows read
 // are of selected tables, the earlier ones may be.
-func (r *Reader) findBeginning(ctx context.Context, record *redo.Record, headless redo.Headless) error {
+func (r *Reader) findBeginning(ctx context.Context, headless redo.Headless) error {
 	here, searched := r.merge.Cursor(), threads.Cursor{}
 	for count := uint32(1); !r.bottomed; count *= 2 {
-		from, err := threads.Rewind(ctx, r.Shelf, here, count)
+		from, err := r.Logs.Rewind(ctx, here, count)
 		if err != nil {
 			return err
 		}
@@ -29,17 +30,17 @@ func (r *Reader) findBeginning(ctx context.Context, record *redo.Record, headles
 		}
 		r.Log.Info("reading older logs for the beginning of a transaction", "transaction", headless.ID, "logs_back", count)
 		earlier := r.newDecoder()
-		_, err = r.replay(ctx, from, func(m *threads.Merge, _ bool) bool { return m.Passed(here) }, func(record *redo.Record, at threads.Place) error {
-			if !here.Covers(at) {
+		_, err = r.replay(ctx, from, here, r.Catalog, func(m Merge, _ bool) bool { return m.Replayed() }, func(m Merge) error {
+			if !m.Replays() {
 				return nil
 			}
-			return earlier.Decode(record, true)
+			return m.Decode(earlier, true)
 		})
 		if err != nil {
 			return err
 		}
 		r.decoder.Absorb(earlier)
-		if err := r.decoder.Decode(record, false); !errors.As(err, new(redo.Headless)) {
+		if err := r.merge.Decode(r.decoder, false); !errors.As(err, new(redo.Headless)) {
 			return err
 		}
 		searched = from
@@ -53,25 +54,25 @@ func (r *Reader) findBeginning(ctx context.Context, record *redo.Record, headles
 		r.Catalog.GapAll(rows, fmt.Sprintf("transaction %s began in a log that is gone, and may have changed any table", commit.ID))
 		return nil
 	}
-	return r.decoder.Decode(record, false)
+	return r.merge.Decode(r.decoder, false)
 }
 
 // replay visits the records from a cursor on, until done says so or the
 // incarnation ends. It returns the next incarnation in that case.
-func (r *Reader) replay(ctx context.Context, from threads.Cursor, done func(m *threads.Merge, waiting bool) bool,
-	visit func(*redo.Record, threads.Place) error,
+func (r *Reader) replay(ctx context.Context, from, until threads.Cursor, tables *catalog.Catalog,
+	done func(m Merge, waiting bool) bool, visit func(Merge) error,
 ) (*threads.Branch, error) {
-	merge, err := threads.Open(ctx, r.Shelf, from)
+	merge, err := r.Logs.Merge(ctx, from, until, tables)
 	if err != nil {
 		return nil, err
 	}
 	defer merge.Close()
 	for err == nil && !done(merge, false) {
-		var record *redo.Record
-		switch record, err = merge.Peek(ctx); {
+		var found bool
+		switch found, err = merge.Next(ctx); {
 		case err != nil:
-		case record != nil:
-			err = visit(record, merge.Place())
+		case found:
+			err = visit(merge)
 			merge.Advance()
 		case merge.Branched() != nil || done(merge, true):
 			return merge.Branched(), nil
@@ -90,8 +91,8 @@ func (r *Reader) explainHeadless(ctx context.Context, oldest threads.Cursor, fir
 	scout := redo.NewDecoder(redo.NoTables{}, r.sorter, func() string { return r.recent })
 	scout.OnHeadless = func(commit sorter.Commit, _ *sorter.Transaction) error { last = commit.Position; return nil }
 	// Damage further on only makes the advice less complete.
-	_, _ = r.replay(ctx, oldest, func(_ *threads.Merge, waiting bool) bool { return waiting },
-		func(record *redo.Record, _ threads.Place) error { return scout.Decode(record, false) })
+	_, _ = r.replay(ctx, oldest, threads.Cursor{}, nil, func(_ Merge, waiting bool) bool { return waiting },
+		func(m Merge) error { return m.Decode(scout, false) })
 	return &stop.Error{
 		Subject: "log " + r.merge.Path(), Position: fmt.Sprintf("SCN %d", first.Position),
 		Problem: fmt.Sprintf("transaction %s commits here, and began in an earlier log that is missing", first.ID),

@@ -1,4 +1,4 @@
-package redoreader
+package follow
 
 import (
 	"context"
@@ -49,12 +49,12 @@ func (r *Reader) Statements(ctx context.Context, upTo redo.SCN) ([]catalog.State
 	for {
 		decoder := redo.NewDecoder(found, s, func() string { return "" })
 		decoder.OnHeadless = func(sorter.Commit, *sorter.Transaction) error { return nil }
-		branch, err := r.replay(ctx, from, func(m *threads.Merge, waiting bool) bool { return waiting && (m.AtEnd() || m.Position() >= upTo) },
-			func(record *redo.Record, _ threads.Place) error {
-				if record.SCN > upTo {
+		branch, err := r.replay(ctx, from, threads.Cursor{}, nil, func(m Merge, waiting bool) bool { return waiting && (m.AtEnd() || m.Position() >= upTo) },
+			func(m Merge) error {
+				if m.SCN() > upTo {
 					return errFarEnough
 				}
-				return decoder.Decode(record, false)
+				return m.Decode(decoder, false)
 			})
 		if errors.Is(err, errFarEnough) || err == nil && branch == nil {
 			return found.statements, nil

@@ -1,0 +1,56 @@
+// Package redoreader is the binary reader: the records of log files, for a
+// [follow.Reader].
+package redoreader
+
+import (
+	"context"
+	"time"
+
+	"redoline/capture/oracle/catalog"
+	"redoline/capture/oracle/follow"
+	"redoline/capture/oracle/redo"
+	"redoline/capture/oracle/threads"
+)
+
+// Logs are the [follow.Logs] of a shelf.
+type Logs struct{ threads.Shelf }
+
+// Rewind implements [follow.Logs].
+func (l Logs) Rewind(ctx context.Context, from threads.Cursor, count uint32) (threads.Cursor, error) {
+	return threads.Rewind(ctx, l.Shelf, from, count, func(path string) bool {
+		file, err := l.Open(ctx, path)
+		return err == nil && file.Close() == nil
+	})
+}
+
+// Merge implements [follow.Logs].
+func (l Logs) Merge(ctx context.Context, from, until threads.Cursor, _ *catalog.Catalog) (follow.Merge, error) {
+	m, err := threads.Open(ctx, l.Shelf, from)
+	return &merge{Merge: m, until: until}, err
+}
+
+type merge struct {
+	*threads.Merge
+	// until has no places once the replay is over.
+	until  threads.Cursor
+	record *redo.Record
+}
+
+func (m *merge) Next(ctx context.Context) (found bool, err error) {
+	m.record, err = m.Peek(ctx)
+	return m.record != nil, err
+}
+
+func (m *merge) SCN() redo.SCN              { return m.record.SCN }
+func (m *merge) EndTime() (time.Time, bool) { return m.record.EndTime() }
+func (m *merge) Looked() time.Time          { return time.Now() }
+func (m *merge) Replays() bool              { return m.until.Places != nil && m.until.Covers(m.Place()) }
+
+func (m *merge) Decode(d *redo.Decoder, replay bool) error { return d.Decode(m.record, replay) }
+
+func (m *merge) Replayed() bool {
+	if m.Passed(m.until) {
+		m.until.Places = nil
+	}
+	return m.until.Places == nil
+}
