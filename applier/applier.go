@@ -48,7 +48,7 @@ type Applier struct {
 // says. It waits out faults of Kafka and the target. An error is a [stop.Error].
 func (a *Applier) Run(ctx context.Context) error {
 	log := cmp.Or(a.Log, slog.Default())
-	meter := newMeter(a.Metrics, a.Task.Name)
+	meter := newMeter(a.Metrics)
 	background, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var helpers sync.WaitGroup
 	defer helpers.Wait()

@@ -93,6 +93,7 @@ func (l *longWrite) stream(ctx context.Context, g *group) (err error) {
 		l.progress.count(g.changes)
 		l.meter.uncommitted.Store(l.progress.Changes)
 		if g.alteration != nil {
+			l.progress.Changes++
 			if err := l.alter(ctx, g); err != nil {
 				return err
 			}

@@ -23,10 +23,10 @@ type meter struct {
 	leader, stopped, commitTime, latency prometheus.Gauge
 }
 
-func newMeter(registerer prometheus.Registerer, task string) *meter {
+func newMeter(registerer prometheus.Registerer) *meter {
 	factory := promauto.With(registerer)
 	opts := func(name, help string) prometheus.Opts {
-		return prometheus.Opts{Name: "redoline_apply_" + name, Help: help, ConstLabels: prometheus.Labels{"task": task}}
+		return prometheus.Opts{Name: "redoline_apply_" + name, Help: help}
 	}
 	counter := func(name, help string) prometheus.CounterOpts { return prometheus.CounterOpts(opts(name, help)) }
 	gauge := func(name, help string) prometheus.GaugeOpts { return prometheus.GaugeOpts(opts(name, help)) }

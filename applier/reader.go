@@ -11,10 +11,6 @@ import (
 	"redoline/pkg/topics"
 )
 
-// unnumbered is the Sequence of a position that a replay chose, where the
-// record before it may be gone.
-const unnumbered = -1
-
 // reader cuts a task's changes into groups, and reduces them while the writer
 // is busy with the group before.
 type reader struct {
@@ -39,9 +35,6 @@ func (r *reader) read(ctx context.Context) error {
 		return err
 	}
 	defer r.consumer.Close()
-	if topic := r.consumer.Bookmark().Topic; r.at.Topic != "" && r.at.Topic != topic {
-		return r.task.Lost(r.task.Changes(), "it is not the topic that the replay was set up on")
-	}
 	for {
 		t, err := r.consumer.Next(ctx)
 		if hole, ok := errors.AsType[*consumer.Gap](err); ok {
@@ -60,9 +53,6 @@ func (r *reader) open(ctx context.Context) (err error) {
 	config := consumer.Config{
 		Task: r.task, Start: consumer.After(r.at.Bookmark), Until: r.until,
 		OnWatermark: func(w consumer.Watermark) error { return r.watermark(ctx, w) },
-	}
-	if r.at.Sequence == unnumbered {
-		config.Start = consumer.AtOffset(r.at.Offset)
 	}
 	var pause backoff
 	for tries := 0; ; tries++ {

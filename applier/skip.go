@@ -178,7 +178,7 @@ func (w *writer) passGap(ctx context.Context, g *consumer.Gap) error {
 			Remedy: "copy the table as it stood at this position from the source by other means, and then skip",
 		}, t)
 	}
-	return w.haltIfRefused(w.transact(ctx, &Progress{To: w.seen}, func(tx Tx) error {
+	return w.haltIfRefused(w.transact(ctx, &Progress{To: w.seen, Changes: 1}, func(tx Tx) error {
 		return tx.SetAside(ctx, []Exception{t.exception(g.Table, 0, schemas.OpGap, problem)})
 	}), nil)
 }

@@ -32,7 +32,7 @@ type Status struct {
 	CommitTime   time.Time `json:"commit_time,omitzero"`
 	AppliedAt    time.Time `json:"applied_at,omitzero"`
 	Transactions int64     `json:"transactions"`
-	// Changes counts the Skipped ones too.
+	// Changes counts schema changes and gaps as well as rows, and the Skipped ones too.
 	Changes  int64           `json:"changes"`
 	Skipped  int64           `json:"skipped"`
 	Stop     *Stop           `json:"stop,omitempty"`
@@ -61,6 +61,8 @@ type Stop struct {
 func newStop(e *stop.Error) Stop {
 	return Stop{Subject: e.Subject, Position: e.Position, Problem: e.Problem, Remedy: e.Remedy, Time: time.Now().UTC()}
 }
+
+func (s *Stop) String() string { return s.Err().Error() }
 
 // Err returns the stop as an error.
 func (s *Stop) Err() *stop.Error {
