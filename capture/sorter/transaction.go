@@ -161,13 +161,13 @@ func entryAt(b []byte) (e Entry, tag []byte) {
 // Gap records that t changed a table in a way that cannot be told. The first
 // gap of a table takes the place of all t's changes to its rows.
 func (t *Transaction) Gap(id int, name table.Name, reason string) {
-	if !t.IsVoid(id) {
+	if !slices.ContainsFunc(t.gaps, func(e Entry) bool { return e.Table == id }) {
 		t.gaps, t.void = append(t.gaps, gapEntry(id, name, reason)), append(t.void, id)
 	}
 }
 
-// Void drops all that t did to a table's rows, gaps too, for a schema change
-// that tells the whole effect.
+// Void drops all that t did to a table's rows, and its gap so far, for a schema
+// change that tells the whole effect.
 func (t *Transaction) Void(id int) {
 	t.gaps = slices.DeleteFunc(t.gaps, func(e Entry) bool { return e.Table == id })
 	t.void = append(t.void, id)
