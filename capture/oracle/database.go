@@ -14,6 +14,7 @@ import (
 	"redoline/capture/oracle/follow"
 	"redoline/capture/oracle/live"
 	"redoline/capture/oracle/logfile"
+	"redoline/capture/oracle/logminer"
 	"redoline/capture/oracle/redoreader"
 	"redoline/capture/oracle/threads"
 	"redoline/capture/oracle/window"
@@ -219,5 +220,8 @@ func (o *opening) readDictionary(ctx context.Context, selects func(table.Name) b
 
 func (o *opening) reader(c *catalog.Catalog, from capture.Resume) *follow.Reader {
 	var logs follow.Logs = redoreader.Logs{Shelf: o.shelf}
+	if o.method == LogMiner {
+		logs = logminer.Logs{Shelf: o.shelf, Zone: o.clock.Zone}
+	}
 	return &follow.Reader{Logs: logs, Catalog: c, From: from, Window: o.Window, Live: &o.clock, Log: o.Log, OnClose: o.close}
 }
