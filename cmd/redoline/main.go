@@ -85,6 +85,8 @@ func commands() []*cobra.Command {
 		checkCommand(),
 		statusCommand(),
 		tailCommand(),
+		replayCommand(),
+		skipCommand(),
 		redoCommand(),
 	}
 }

@@ -1,0 +1,190 @@
+package postgres_test
+
+import (
+	"fmt"
+	"net"
+	"strings"
+	"testing"
+
+	"redoline/applier"
+	"redoline/applier/postgres"
+	"redoline/pkg/table"
+)
+
+func TestRefusalsApplyAllBeforeThem(t *testing.T) {
+	t.Parallel()
+	base, keyed, bag := newRoute(t), define("t", "id* u! v$"), define("bag", "a b$")
+	swap := []entry{upd(keyed, "a", "1,1,?", "1,2,?"), upd(keyed, "b", "2,2,?", "2,1,?")}
+	for _, c := range []struct {
+		name, ddl string
+		changes   []entry
+		phrases   []string
+	}{
+		{"missing row", "", []entry{upd(keyed, "x", "9,?,?", "9,?,secret")}, []string{"table app.t, at position 103", "id=9", "lacks a row", "redoline tail", "backup"}},
+		{"missing row that the update leaves as it is", "", []entry{upd(keyed, "x", "9,?,secret", "9,?,secret")}, []string{"id=9", "lacks a row"}},
+		{"missing row behind a swap", "", append(swap[:2:2], del(keyed, "x", "9,?,?")), []string{"id=9", "lacks a row"}},
+		{"NUL behind a swap", "", append(swap[:2:2], ins(keyed, "x", "9,9,secret\x00")), []string{"id=9", "column v", "U+0000"}},
+		{"duplicate key", "", []entry{ins(keyed, "x", "1,9,secret")}, []string{"id=1", "t_pkey", "23505"}},
+		{"check constraint", "ALTER TABLE t ADD CHECK (v <> 'secret')", []entry{ins(keyed, "x", "9,9,secret")}, []string{"id=9", "23514"}},
+		{"label that an enum lacks", "CREATE TYPE label AS ENUM ('a'); ALTER TABLE t ALTER v TYPE label USING v::label",
+			[]entry{ins(keyed, "x", "9,9,secret")}, []string{"id=9", "22P02"}},
+		{"deferred foreign key", "ALTER TABLE t ADD FOREIGN KEY (u) REFERENCES t DEFERRABLE INITIALLY DEFERRED", []entry{ins(keyed, "x", "9,8,secret")}, []string{"23503"}},
+		{"key not logged", "", []entry{upd(keyed, "a", "?,?,?", "?,?,secret")}, []string{"primary-key supplemental logging"}},
+		{"new row not logged", "", []entry{ins(keyed, "x", "9,?,secret")}, []string{"column u", "did not log"}},
+		{"no key, and rows that differ", "INSERT INTO bag VALUES (1,'secret'), (1,'other')", []entry{del(bag, "a", "1,?")}, []string{"all-column supplemental logging"}},
+		{"no key, and too few copies", "INSERT INTO bag VALUES (1,'secret')", []entry{del(bag, "a", "1,secret"), del(bag, "b", "1,secret")}, []string{"app.bag", "lacks a row"}},
+		{"row-level security", "ALTER TABLE bag ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY", []entry{ins(bag, "a", "1,secret")}, []string{"42501", "row-level security"}},
+		{"no partition", "DROP TABLE bag; CREATE TABLE bag (a int, b text) PARTITION BY LIST (a)", []entry{ins(bag, "a", "1,secret")}, []string{"23514", "partition"}},
+		{"gap", "", []entry{gap(bag, "a load with no redo"), ins(keyed, "x", "9,9,a")}, []string{"table app.bag, at position 103", "a load with no redo", "redoline skip"}},
+	} {
+		for _, memory := range []int64{0, tiny} {
+			t.Run(fmt.Sprint(c.name, "/memory ", memory), func(t *testing.T) {
+				r := base.reuse(t)
+				defer r.close()
+				r.memory = memory
+				r.selects(keyed, bag)
+				r.apply()
+				r.exec(c.ddl)
+				r.commit(ins(keyed, "a", "1,1,a"))
+				r.commit(ins(keyed, "b", "2,2,a"))
+				r.commit(c.changes...)
+				r.commit(ins(keyed, "c", "3,3,a"))
+				if said := r.stops(c.phrases...) + r.log.String(); strings.Contains(said, "secret") {
+					t.Errorf("a value was shown:\n%s", said)
+				}
+				r.expect("TABLE t", "1,1,a 2,2,a")
+				if s := r.status(); s.State != applier.Stopped || s.Position != 102 || s.Transactions != 2 {
+					t.Errorf("status is %+v", s)
+				}
+			})
+		}
+	}
+}
+
+func TestMendingResumes(t *testing.T) {
+	t.Parallel()
+	r, emp := newRoute(t), define("emp", "id* pay")
+	r.selects(emp)
+	r.commit(upd(emp, "a", "1,?", "1,200"))
+	defer r.serve(r.applier())()
+	r.await("the stop", func() bool { return r.status().State == applier.Stopped })
+	r.exec("INSERT INTO emp VALUES (1, 100)")
+	r.awaitApplied()
+	r.expect("TABLE emp", "1,200")
+	if s := r.status(); s.State != applier.Applying || s.Stop != nil {
+		t.Errorf("status is %+v", s)
+	}
+}
+
+func TestSkip(t *testing.T) {
+	t.Parallel()
+	for _, memory := range []int64{0, tiny} {
+		r, emp := newRoute(t), define("emp", "id* name$")
+		r.memory = memory
+		r.selects(emp)
+		r.commit(ins(emp, "a", "1,ann"), ins(emp, "b", "2,b\x00b"), ins(emp, "c", "3,cy"))
+		r.commit(upd(emp, "b", "2,?", "7,?"), upd(emp, "a", "1,?", "1,anna"))
+		end := r.serve(r.applier())
+		r.await("the stop", func() bool { return r.status().Stop != nil })
+		r.skip()
+		r.awaitApplied()
+		end()
+
+		r.commit(upd(emp, "b", "7,?", "7,bob"), ins(emp, "d", "4,di"))
+		r.apply()
+		r.expect("TABLE emp", "1,anna 3,cy 4,di")
+		r.expect("SELECT position, operation FROM redoline_control.exceptions", "101,insert 102,update 103,update")
+		r.expect(`SELECT "TABLE_NAME", count(*) FROM redoline_control.awsdms_apply_exceptions WHERE "STATEMENT" LIKE '%id%' GROUP BY 1`, "emp,3")
+		r.expect("SELECT task_status, source_current_position FROM redoline_control.awsdms_status", "CHANGE PROCESSING,103")
+		r.expect("SELECT sum(timeslot_records) FROM redoline_control.awsdms_history", "7")
+		if s := r.status(); s.Skipped != 3 || len(s.Diverged) != 1 || s.Diverged[0].Name != emp.Name {
+			t.Errorf("status is %+v", s)
+		}
+
+		r.commit(ins(emp, "e", "1,again"))
+		r.stops("23505") // A skip is for one transaction.
+	}
+}
+
+func TestSkipGaps(t *testing.T) {
+	t.Parallel()
+	r, a, b := newRoute(t), define("a", "id*"), define("b", "id*")
+	r.selects(a, b)
+	r.commit(gap(a, "first"), gap(b, "second"), ins(a, "r", "1"))
+	r.stops("first")
+	r.skip()
+	r.stops("second")
+	stale := r.status().Stop
+	r.skip()
+	r.apply()
+	r.expect("TABLE a", "1")
+	r.expect("SELECT table_name, operation FROM redoline_control.exceptions", "a,gap b,gap")
+	expectStop(t, r.target().Skip(t.Context(), stale), "no longer")
+}
+
+func TestUnsafeTablesAreRefusedAtStart(t *testing.T) {
+	t.Parallel()
+	r, a, b := newRoute(t), define("a", "id* v w"), define("b", "id*")
+	r.exec(`CREATE TABLE a (id int, v date, must int NOT NULL); CREATE TABLE b (id int PRIMARY KEY);
+		CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN new.id = 0; RETURN new; END';
+		CREATE TRIGGER g BEFORE INSERT ON b FOR EACH ROW EXECUTE FUNCTION f()`)
+	r.selects(a, b)
+	r.commit(ins(b, "r", "1"))
+	r.stops("column v is date", "lacks the column w", "must is NOT NULL", "CREATE UNIQUE INDEX", `DISABLE TRIGGER "g"`)
+	r.exec(`DROP TABLE a; CREATE OR REPLACE TRIGGER g BEFORE INSERT ON b FOR EACH ROW
+		WHEN (current_setting('redoline.applying', true) IS DISTINCT FROM 'on') EXECUTE FUNCTION f()`)
+	r.apply()
+	r.expect("TABLE b", "1")
+	r.exec("CREATE TRIGGER h BEFORE INSERT ON a FOR EACH ROW EXECUTE FUNCTION f()")
+	r.stops("app.a", "trigger h")
+}
+
+func TestColumnNarrowedWhileRunning(t *testing.T) {
+	t.Parallel()
+	r, emp := newRoute(t), define("emp", "id* pay")
+	emp.Columns[1].Type = table.Type{Kind: table.Decimal, Precision: 9, Scale: 2}
+	r.selects(emp)
+	r.commit(ins(emp, "a", "1,1.50"))
+	defer r.serve(r.applier())()
+	r.awaitApplied()
+	r.exec("ALTER TABLE emp ALTER pay TYPE numeric(9,1)")
+	r.commit(ins(emp, "b", "2,1.55"))
+	r.await("the stop", func() bool { return r.status().Stop != nil })
+	r.expect("TABLE emp", "1,1.5")
+}
+
+func TestBadStarts(t *testing.T) {
+	t.Parallel()
+	r := newRoute(t)
+	if s := r.status(); s.State != applier.NeverApplied {
+		t.Errorf("status is %+v", s)
+	}
+	r.selects(define(strings.Repeat("é", 32), "id*"))
+	r.stops("64 bytes")
+
+	r.task.Name = "unknown"
+	r.stops("capture has not run")
+	r.exec("UPDATE redoline_control.format SET version = 2")
+	r.stops("format 2")
+
+	good := r.db.Config()
+	r.url = strings.Replace(r.url, good.Password, "hunter2", 1)
+	if said := r.stops("password authentication failed", "Remedy"); strings.Contains(said, "hunter2") {
+		t.Error("the password was shown")
+	}
+	hangsUp, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	defer hangsUp.Close()
+	go func() {
+		for conn, err := hangsUp.Accept(); err == nil; conn, err = hangsUp.Accept() {
+			conn.Close()
+		}
+	}()
+	r.url = "postgres://u@" + hangsUp.Addr().String() + "/d"
+	r.stops(hangsUp.Addr().String(), "cannot connect")
+
+	_, err = postgres.New("postgres://u:hunter2#@:x/d", "t", nil)
+	if strings.Contains(expectStop(t, err, "--target"), "hunter2") {
+		t.Error("the password was shown")
+	}
+}

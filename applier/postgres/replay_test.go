@@ -1,0 +1,94 @@
+package postgres_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+
+	"redoline/applier"
+	"redoline/pkg/moment"
+)
+
+func (r *route) replay(replay applier.Replay) error {
+	r.flush()
+	session, err := r.target().LeadNow(r.t.Context())
+	if err != nil {
+		return err
+	}
+	defer func() {
+		session.Close()
+		r.await("the lock released", func() bool { return !r.status().Running })
+	}()
+	replay.Task = r.task
+	plan, err := replay.Plan(r.t.Context(), session.Position())
+	if err != nil {
+		return err
+	}
+	return plan.Apply(r.t.Context(), session)
+}
+
+func after(position uint64) applier.Replay {
+	return applier.Replay{Start: moment.Moment{Position: position}}
+}
+
+// history commits, at each position from 101 on, two rows that hold it.
+func history(r *route, commits int) {
+	ledger := define("ledger", "n")
+	for range commits {
+		r.selects(ledger)
+		n := fmt.Sprint(r.position + 1)
+		r.commit(ins(ledger, "a"+n, n), ins(ledger, "b"+n, n))
+	}
+	r.selects(ledger)
+}
+
+func TestReplayStartsAtATransactionsEdge(t *testing.T) {
+	t.Parallel()
+	r := newRoute(t)
+	history(r, 600)
+	for want, replay := range map[string]applier.Replay{
+		"551,300":  after(550),
+		"-,0":      after(700),
+		"102,1198": {Offset: 2},
+		"690,22":   {Start: moment.Moment{Time: firstCommit.Add(690 * time.Second)}},
+	} {
+		r.exec("DROP SCHEMA IF EXISTS redoline_control CASCADE; DROP TABLE IF EXISTS ledger")
+		must(t, r.replay(replay))
+		r.apply()
+		r.expect("SELECT min(n), count(*) FROM ledger", want)
+	}
+}
+
+func TestReplayRefusals(t *testing.T) {
+	t.Parallel()
+	r := newRoute(t)
+	history(r, 3)
+	end := r.serve(r.applier())
+	r.awaitApplied()
+	expectStop(t, r.replay(after(103)), "an applier is writing")
+	end()
+	r.await("the lock released", func() bool { return !r.status().Running })
+	expectStop(t, r.replay(after(102)), "already at position 103", "restore")
+	expectStop(t, r.replay(after(999)), "does not reach 999")
+
+	history(r, 2)
+	must(t, r.replay(after(103)))
+	if s := r.status(); len(s.Diverged) != 0 {
+		t.Errorf("nothing was passed over, and status is %+v", s)
+	}
+	must(t, r.replay(after(104)))
+	r.apply()
+	r.expect("SELECT DISTINCT n FROM ledger", "101 102 103 105")
+	if s := r.status(); len(s.Diverged) != 1 {
+		t.Errorf("a transaction was passed over, and status is %+v", s)
+	}
+
+	var offsets kadm.Offsets
+	offsets.AddOffset(r.task.Changes(), 0, 10, -1)
+	_, err := kadm.NewClient(r.client).DeleteRecords(t.Context(), offsets)
+	must(t, err)
+	r.exec("DROP SCHEMA redoline_control CASCADE")
+	expectStop(t, r.replay(after(101)), "no longer reaches back")
+}

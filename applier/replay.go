@@ -1,0 +1,227 @@
+package applier
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"time"
+
+	"redoline/pkg/consumer"
+	"redoline/pkg/moment"
+	"redoline/pkg/stop"
+	"redoline/pkg/table"
+	"redoline/pkg/topics"
+	"redoline/schemas"
+)
+
+// Replay chooses where the applier of a restored or new target starts.
+type Replay struct {
+	Task topics.Task
+	// Start is as for [moment.Moment.Admits]. If it is zero, Offset is used.
+	Start  moment.Moment
+	Offset int64
+	// Log may be nil.
+	Log *slog.Logger
+}
+
+// Commit names a transaction on the topic.
+type Commit struct {
+	Position uint64    `json:"position"`
+	Time     time.Time `json:"time"`
+	Offset   int64     `json:"offset"`
+}
+
+// ReplayPlan is a move of a target's position.
+type ReplayPlan struct {
+	// Offset is where reading will begin. First is the transaction that comes
+	// first, or nil if none is published yet.
+	Offset int64   `json:"offset"`
+	First  *Commit `json:"first,omitempty"`
+	// Unverified is set if the target has no record of what it holds.
+	Unverified bool `json:"unverified"`
+	// PassesOver is set if transactions that the target has no record of would
+	// be left out. Its tables then show as diverged.
+	PassesOver bool `json:"passes_over"`
+
+	from, to Position
+	tables   []*table.Table
+	// altered is set if tables are defined as after a later schema change.
+	altered bool
+}
+
+// Plan works out the move for a target that stands at from. It refuses to go
+// back: older changes applied over newer rows corrupt them with every count right.
+func (r *Replay) Plan(ctx context.Context, from Position) (*ReplayPlan, error) {
+	extent, err := r.Task.Describe(ctx, r.Task.Changes())
+	if errors.Is(err, topics.ErrNoTask) {
+		return nil, noTask(r.Task)
+	} else if err != nil {
+		return nil, err
+	}
+	offset := r.Offset
+	if !r.Start.IsZero() {
+		if offset, err = r.bisect(ctx, extent); err != nil {
+			return nil, err
+		}
+	}
+	p := &ReplayPlan{from: from, Unverified: from.CommitTime.IsZero()}
+	if err := r.scan(ctx, offset, extent, p); err != nil {
+		return nil, err
+	}
+	if p.Offset = p.to.Offset; p.Unverified {
+		return p, nil
+	}
+	p.to.Source, p.to.CommitTime = max(p.to.Source, from.Source), from.CommitTime
+
+	sameTopic := from.Topic == extent.ID
+	if p.First != nil && (sameTopic && p.First.Offset < from.Offset || !sameTopic && p.First.Position <= from.Source) {
+		return nil, &stop.Error{
+			Subject: "task " + r.Task.Name, Position: fmt.Sprintf("position %d", p.First.Position),
+			Problem: fmt.Sprintf("the target is already at position %d, and older changes would corrupt its rows", from.Source),
+			Remedy:  "restore the target from a backup taken before that position, or use an empty database, and run `redoline apply`",
+		}
+	}
+	if !sameTopic || from.Offset < extent.Start {
+		p.PassesOver = r.Start.Position == 0 || r.Start.Position > from.Source
+		return p, nil
+	}
+	next, err := r.firstAt(ctx, from.Offset)
+	p.PassesOver = next != nil && next.Offset < p.Offset
+	return p, err
+}
+
+func (r *Replay) open(ctx context.Context, offset int64, onWatermark func(consumer.Watermark) error) (*consumer.Reader, error) {
+	now := make(chan struct{})
+	close(now)
+	return consumer.Open(ctx, consumer.Config{Task: r.Task, Start: consumer.AtOffset(offset), Until: now, OnWatermark: onWatermark})
+}
+
+// nextCommit returns nil at the end. A gap has no transaction.
+func nextCommit(ctx context.Context, reader *consumer.Reader) (*Commit, *consumer.Transaction, error) {
+	t, err := reader.Next(ctx)
+	if g, ok := errors.AsType[*consumer.Gap](err); ok {
+		return &Commit{g.Position, g.Time, g.Offset}, nil, nil
+	} else if errors.Is(err, io.EOF) {
+		return nil, nil, nil
+	} else if err != nil {
+		return nil, nil, err
+	}
+	return &Commit{t.Position, t.Time, t.Offset}, t, nil
+}
+
+func (r *Replay) firstAt(ctx context.Context, offset int64) (*Commit, error) {
+	reader, err := r.open(ctx, offset, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+	c, _, err := nextCommit(ctx, reader)
+	return c, err
+}
+
+// bisect returns an offset before the start. Clocks can step back, so for a
+// time that is the oldest.
+func (r *Replay) bisect(ctx context.Context, extent topics.Extent) (int64, error) {
+	const quickToRead = 1000
+	low, high := extent.Start, extent.End
+	for r.Start.Position != 0 && high-low > quickToRead {
+		middle := low + (high-low)/2
+		if c, err := r.firstAt(ctx, middle); err != nil {
+			return 0, err
+		} else if c != nil && !r.Start.Admits(c.Position, c.Time) {
+			low = middle
+		} else {
+			high = middle
+		}
+	}
+	return low, nil
+}
+
+var errFound = errors.New("found")
+
+// scan reads from offset to the start, and on to the next list of tables.
+func (r *Replay) scan(ctx context.Context, offset int64, extent topics.Extent, p *ReplayPlan) error {
+	var selection string
+	// bounded is set once nothing wanted can have expired.
+	bounded := r.Start.IsZero() || extent.Start == 0
+	reader, err := r.open(ctx, offset, func(w consumer.Watermark) error {
+		if w.Selection != "" {
+			if selection = w.Selection; p.First != nil {
+				return errFound
+			}
+		}
+		if p.First == nil {
+			p.to.Source, bounded = max(p.to.Source, w.Position), bounded || w.Position <= r.Start.Position
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	for logged := time.Now(); ; {
+		c, t, err := nextCommit(ctx, reader)
+		if p.First == nil {
+			p.to.Bookmark = reader.Bookmark()
+		}
+		if err != nil && !errors.Is(err, errFound) && !errors.Is(err, consumer.ErrIncomplete) {
+			return err
+		} else if c == nil {
+			break
+		}
+		if p.First == nil && !r.Start.Admits(c.Position, c.Time) {
+			p.to.Source, bounded = max(p.to.Source, c.Position), true
+		} else if p.First == nil {
+			p.First = c
+		}
+		if p.First != nil && t != nil {
+			for change := range t.Changes(ctx) { // The next commit meets the same error.
+				p.altered = p.altered || change.Alteration != nil
+			}
+		}
+		if r.Log != nil && time.Since(logged) > progressEvery {
+			r.Log.Info("looking for the start", "position", c.Position, "offset", c.Offset)
+			logged = time.Now()
+		}
+	}
+
+	fault := &stop.Error{Subject: "topic " + r.Task.Changes(), Remedy: "let capture run until it has published past the start, and try again"}
+	switch {
+	case !bounded:
+		fault.Problem = "it no longer reaches back to " + r.Start.String()
+		fault.Remedy = "use a newer backup, or capture the changes again under a new --task with that --start-at"
+	case p.First == nil && (!r.Start.Time.IsZero() || p.to.Source < r.Start.Position):
+		fault.Problem = "it does not reach " + r.Start.String() + " yet"
+	case selection == "":
+		fault.Problem = "it does not list the task's tables from there on"
+	default:
+		p.tables, err = reader.Tables(ctx, selection)
+		return err
+	}
+	return fault
+}
+
+// Apply moves the position, and creates the tables that are missing.
+func (p *ReplayPlan) Apply(ctx context.Context, session Session) error {
+	tx, err := session.Begin(ctx, p.from)
+	if err == nil && !p.altered {
+		err = tx.Select(ctx, p.tables)
+	}
+	if err == nil && p.PassesOver {
+		passed := transaction{position: p.from.Source, offset: p.from.Offset, time: p.from.CommitTime}
+		exceptions := make([]Exception, len(p.tables))
+		for i, t := range p.tables {
+			exceptions[i] = passed.exception(t.Name, int64(-1-i), schemas.OpGap, fmt.Sprintf("a replay passed over the changes from here to offset %d", p.Offset))
+		}
+		err = tx.SetAside(ctx, exceptions)
+	}
+	if err == nil {
+		err = tx.Commit(ctx, Progress{To: p.to})
+	}
+	if r := asRefusal(err); r != nil {
+		return &stop.Error{Subject: "table " + r.Table.String(), Problem: r.Error(), Remedy: r.Remedy}
+	}
+	return err
+}
