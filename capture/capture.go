@@ -89,7 +89,7 @@ const retryPause = 250 * time.Millisecond
 // Run captures until the source ends, a stop occurs, or ctx ends. The last is a
 // clean exit.
 func (s *Service) Run(ctx context.Context) error {
-	s.Log, s.Memory, s.metrics = cmp.Or(s.Log, slog.Default()), cmp.Or(s.Memory, DefaultMemory), newMetrics(s.Metrics, s.Task.Name)
+	s.Log, s.Memory, s.metrics = cmp.Or(s.Log, slog.Default()), cmp.Or(s.Memory, DefaultMemory), newMetrics(s.Metrics)
 	err := s.Task.Reach(ctx)
 	for err == nil {
 		if s.Standby {

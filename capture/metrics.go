@@ -15,13 +15,13 @@ type metrics struct {
 	published int64
 }
 
-func newMetrics(registerer prometheus.Registerer, task string) *metrics {
-	with, labels := promauto.With(registerer), prometheus.Labels{"task": task}
+func newMetrics(registerer prometheus.Registerer) *metrics {
+	with := promauto.With(registerer)
 	counter := func(name, help string) prometheus.Counter {
-		return with.NewCounter(prometheus.CounterOpts{Namespace: "redoline", Subsystem: "capture", Name: name, Help: help, ConstLabels: labels})
+		return with.NewCounter(prometheus.CounterOpts{Namespace: "redoline", Subsystem: "capture", Name: name, Help: help})
 	}
 	gauge := func(name, help string) prometheus.Gauge {
-		return with.NewGauge(prometheus.GaugeOpts{Namespace: "redoline", Subsystem: "capture", Name: name, Help: help, ConstLabels: labels})
+		return with.NewGauge(prometheus.GaugeOpts{Namespace: "redoline", Subsystem: "capture", Name: name, Help: help})
 	}
 	return &metrics{
 		changes:      counter("changes_total", "Row changes, schema changes and gaps committed to Kafka."),

@@ -42,8 +42,7 @@ func (f *serviceFlags) add(cmd *cobra.Command, address string) {
 
 // endpoint is a service's HTTP side.
 type endpoint struct {
-	metrics *prometheus.Registry
-	schemas *registry.Server
+	metrics prometheus.Registerer
 	server  *http.Server
 }
 
@@ -62,9 +61,13 @@ func (f *serviceFlags) start(cmd *cobra.Command, services int64, schemas *regist
 		return nil, misuse("--listen "+f.listen, err.Error(), "give a free address, as HOST:PORT")
 	}
 	mux := http.NewServeMux()
-	e := &endpoint{prometheus.NewRegistry(), schemas, &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}}
-	e.metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	mux.Handle("GET /metrics", promhttp.HandlerFor(e.metrics, promhttp.HandlerOpts{}))
+	gathered := prometheus.NewRegistry()
+	gathered.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	mux.Handle("GET /metrics", promhttp.HandlerFor(gathered, promhttp.HandlerOpts{}))
+	e := &endpoint{
+		metrics: prometheus.WrapRegistererWith(prometheus.Labels{"task": f.name}, gathered),
+		server:  &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second},
+	}
 	if schemas != nil {
 		schemas.Mount(mux)
 	}
@@ -80,7 +83,7 @@ func (f *serviceFlags) start(cmd *cobra.Command, services int64, schemas *regist
 func (e *endpoint) close() { _ = e.server.Close() }
 
 // headroom is what a service needs beyond its budget: Kafka's buffers, and garbage.
-const headroom = 112 << 20
+const headroom = 96 << 20
 
 // boundHeap lets garbage pile up, which is cheap, but only to a limit. The
 // runtime's own variables take precedence.
