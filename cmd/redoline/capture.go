@@ -63,7 +63,9 @@ task's topic, in commit order. Run again, it goes on from the checkpoint there.`
 			}
 			defer endpoint.close()
 			service.Metrics = endpoint.metrics
-			return service.Run(cmd.Context())
+			ctx, cancel := flags.onClock(cmd.Context())
+			defer cancel()
+			return service.Run(ctx)
 		},
 	}
 	common.add(cmd, captureAddress)

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -102,6 +104,15 @@ func (f *windowFlags) check() error {
 		return misuse("--stop-at", "it lies before --start-at", "swap or correct them")
 	}
 	return nil
+}
+
+// onClock returns a context that is cancelled, as by a signal, at a --stop-at server_time.
+func (f *windowFlags) onClock(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	if f.stop.OnClock {
+		time.AfterFunc(time.Until(f.stop.Time), cancel)
+	}
+	return ctx, cancel
 }
 
 // closed is an Until that is reached at once.

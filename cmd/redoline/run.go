@@ -35,7 +35,9 @@ func runCommand() *cobra.Command {
 			}
 			defer endpoint.close()
 			capturer.Metrics, writer.Metrics = endpoint.metrics, endpoint.metrics
-			return runBoth(cmd.Context(), capturer, writer)
+			ctx, cancel := flags.onClock(cmd.Context())
+			defer cancel()
+			return runBoth(ctx, capturer, writer)
 		},
 	}
 	common.add(cmd, captureAddress)

@@ -13,12 +13,15 @@ import (
 type Moment struct {
 	Position uint64
 	Time     time.Time
+	// OnClock marks a time at which a service stops, however far it has read.
+	OnClock bool
 }
 
 var layouts = []string{time.RFC3339, "2006-01-02T15:04:05", time.DateTime}
 
 // Parse reads a decimal position, or a time. A time with no zone is in UTC.
-// DMS's "commit_time:" prefix is allowed. The empty string is no moment.
+// DMS's prefixes "commit_time:" and "server_time:" are allowed.
+// The empty string is no moment.
 func Parse(text string) (Moment, error) {
 	if text == "" {
 		return Moment{}, nil
@@ -26,9 +29,10 @@ func Parse(text string) (Moment, error) {
 	if position, err := strconv.ParseUint(text, 10, 63); err == nil && position > 0 {
 		return Moment{Position: position}, nil
 	}
+	bare, onClock := strings.CutPrefix(strings.TrimPrefix(text, "commit_time:"), "server_time:")
 	for _, layout := range layouts {
-		if at, err := time.Parse(layout, strings.TrimPrefix(text, "commit_time:")); err == nil && at.Unix() > 0 {
-			return Moment{Time: at.UTC()}, nil
+		if at, err := time.Parse(layout, bare); err == nil && at.Unix() > 0 {
+			return Moment{Time: at.UTC(), OnClock: onClock}, nil
 		}
 	}
 	return Moment{}, fmt.Errorf("%q is neither a position such as 2267708 nor a time such as 2026-03-07T01:44:40Z", text)
