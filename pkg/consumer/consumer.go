@@ -150,6 +150,9 @@ func (t *Transaction) Changes(ctx context.Context) iter.Seq2[Change, error] {
 	return func(yield func(Change, error) bool) {
 		for r := t.reader; r.inside; {
 			change, err := r.nextChange(ctx)
+			if stop.Is(err) {
+				r.stopped = err
+			}
 			if !yield(change, err) || err != nil {
 				return
 			}
@@ -181,14 +184,11 @@ func (r *Reader) nextChange(ctx context.Context) (Change, error) {
 
 // advance makes the next change or gap the pending entry, if none is pending.
 func (r *Reader) advance(ctx context.Context) error {
-	for !r.pending {
-		if r.stopped != nil {
-			return r.stopped
-		}
+	for !r.pending && r.stopped == nil {
 		index := r.entry.Index + 1
 		watermark, err := r.stream.next(ctx, &r.entry)
 		switch {
-		case err != nil && stop.Is(err):
+		case stop.Is(err):
 			r.stopped = err
 		case err != nil:
 			return err
@@ -210,7 +210,7 @@ func (r *Reader) advance(ctx context.Context) error {
 			}
 		}
 	}
-	return nil
+	return r.stopped
 }
 
 // consume marks the pending entry as handed over.

@@ -38,7 +38,7 @@ func AtOffset(offset int64) Start { return Start{after: Bookmark{Offset: offset}
 func Oldest() Start { return Start{loose: true, oldest: true} }
 
 func remade(task topics.Task) error {
-	return task.Lost(task.Changes(), "it is not the topic that was read before: it was made again, or this is another Kafka cluster")
+	return task.Lost(task.Changes(), "it is not the topic that was read before: it was deleted or made again, or this is another Kafka cluster")
 }
 
 // locate checks s against the topic, and returns the place before the first record.

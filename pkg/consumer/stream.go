@@ -7,8 +7,10 @@ import (
 	"io"
 	"math"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"redoline/pkg/stop"
 	"redoline/pkg/topics"
 	"redoline/schemas"
 )
@@ -128,7 +130,7 @@ func (s *stream) nextRecord(ctx context.Context) (*kgo.Record, error) {
 		}
 		if len(s.records) == 0 {
 			if err := s.poll(ctx); err != nil {
-				return nil, err
+				return nil, s.explain(ctx, err)
 			}
 			continue
 		}
@@ -150,6 +152,25 @@ func (s *stream) nextRecord(ctx context.Context) (*kgo.Record, error) {
 	}
 }
 
+// describe returns the topic's extent, if it is still the topic that was opened.
+func (s *stream) describe(ctx context.Context) (topics.Extent, error) {
+	extent, err := s.task.Describe(ctx, s.task.Changes())
+	if errors.Is(err, topics.ErrNoTask) || err == nil && extent.ID != s.place.Topic {
+		return extent, remade(s.task)
+	}
+	return extent, err
+}
+
+// explain tells a topic that is gone from a broker that does not know it yet.
+func (s *stream) explain(ctx context.Context, err error) error {
+	if errors.Is(err, kerr.UnknownTopicID) {
+		if _, gone := s.describe(ctx); stop.Is(gone) {
+			return gone
+		}
+	}
+	return err
+}
+
 // poll waits for records, or for Until to fix the end.
 func (s *stream) poll(ctx context.Context) (err error) {
 	if s.until == nil {
@@ -160,15 +181,11 @@ func (s *stream) poll(ctx context.Context) (err error) {
 	case <-s.until:
 		// The end takes in a Kafka transaction that is still open, because a
 		// commit is acknowledged before its marker is written.
-		extent, err := s.task.Describe(ctx, s.task.Changes())
-		if err != nil {
-			return err
+		extent, err := s.describe(ctx)
+		if err == nil {
+			s.until, s.end = nil, extent.End
 		}
-		if extent.ID != s.place.Topic {
-			return remade(s.task)
-		}
-		s.until, s.end = nil, extent.End
-		return nil
+		return err
 	default:
 	}
 	waiting, cancel := context.WithCancel(ctx)
