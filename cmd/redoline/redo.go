@@ -18,7 +18,7 @@ func redoCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(dumpCommand(), dictionaryCommand())
+	cmd.AddCommand(dumpCommand(), dictionaryCommand(), compareCommand())
 	return cmd
 }
 
