@@ -100,7 +100,7 @@ func (o *opening) open(ctx context.Context, from capture.Resume) (_ capture.Read
 	c, err := restore(from, o.file, o.options, o.Window.Start)
 	start := o.Window.Start
 	if c != nil {
-		if c, err = o.reselect(ctx, c, from.Published); c == nil {
+		if c, err = o.reselect(ctx, c, from.Published); c == nil && start.IsZero() {
 			start = moment.Moment{Position: from.Checkpoint.Position}
 		}
 	}
