@@ -9,7 +9,9 @@ import (
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
+	"redoline/e2e/orasim/redolog"
 	"redoline/e2e/orasim/workload"
 )
 
@@ -25,7 +27,8 @@ func main() {
 	// The rows stay in memory, and marking them again and again was a third of the work.
 	debug.SetGCPercent(400)
 	root := &cobra.Command{Use: "orasim", Short: "Simulate an Oracle database", SilenceUsage: true}
-	root.AddCommand(generateCommand(func() { status = failed }))
+	started := func() { status = failed }
+	root.AddCommand(generateCommand(started), serveCommand(started), sqlCommand(started))
 	if root.Execute() != nil {
 		os.Exit(status)
 	}
@@ -57,14 +60,18 @@ func generateCommand(started func()) *cobra.Command {
 	f.IntVar(&o.Changes, "changes", workload.DefaultChanges, "least number of row changes to commit")
 	f.Uint64Var(&o.Seed, "seed", 0, "the same seed and flags give the same files")
 	f.BoolVar(&o.Record, "record", false, "also write the committed changes to record.jsonl")
-	f.IntVar(&o.Redo.Threads, "threads", 1, "redo threads, 1 to 4")
-	f.IntVar(&o.Redo.BlockSize, "block-size", 512, "redo block size: 512, 1024 or 4096")
-	f.BoolVar(&o.Redo.BigEndian, "big-endian", false, "write the byte order of AIX and SPARC servers")
-	f.StringVar(&o.Redo.Version, "oracle-version", "19", "12.2, 19, 21 or 23")
-	f.Int64Var(&o.Redo.LogSize, "log-size", 64<<20, "largest size of a log, in bytes")
-	f.Uint64Var((*uint64)(&o.Redo.StartSCN), "start-scn", 2_000_000, "low SCN of the first logs")
+	redoFlags(f, &o.Redo, 64<<20)
 	f.Uint16Var(&o.Redo.Container, "container", 0, "id of a pluggable database, from 3; 0 for no containers")
 	f.BoolVar(&o.Redo.TwinContainer, "twin-container", false, "repeat every record in a second container, with the same ids")
-	f.BoolVar(&o.Redo.Plain, "plain", false, "write no noise, and every record in order")
 	return cmd
+}
+
+func redoFlags(f *pflag.FlagSet, c *redolog.Config, logSize int64) {
+	f.IntVar(&c.Threads, "threads", 1, "redo threads, 1 to 4")
+	f.IntVar(&c.BlockSize, "block-size", 512, "redo block size: 512, 1024 or 4096")
+	f.BoolVar(&c.BigEndian, "big-endian", false, "write the byte order of AIX and SPARC servers")
+	f.StringVar(&c.Version, "oracle-version", "19", "12.2, 19, 21 or 23")
+	f.Int64Var(&c.LogSize, "log-size", logSize, "largest size of a log, in bytes")
+	f.Uint64Var((*uint64)(&c.StartSCN), "start-scn", 2_000_000, "low SCN of the first logs")
+	f.BoolVar(&c.Plain, "plain", false, "write no noise, and every record in order")
 }

@@ -115,9 +115,11 @@ func (db *Database) nextThread() int {
 }
 
 // ResetLogs starts a new incarnation. Open transactions vanish with no trace in
-// the logs, and so do the commits at and above at, unless that is 0.
-func (db *Database) ResetLogs(at redolog.SCN) error {
+// the logs, and so do the commits at and above at, unless that is 0. It calls
+// between when the old logs have ended and the new ones have not begun.
+func (db *Database) ResetLogs(at redolog.SCN, between func()) error {
 	return db.log.ResetLogs(at, func(at redolog.SCN) {
+		between()
 		for _, s := range slices.Clone(db.active) {
 			s.Kill()
 		}

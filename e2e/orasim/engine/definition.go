@@ -71,7 +71,12 @@ type Constraint struct {
 func (c Constraint) IsKey() bool { return c.Kind != References && c.Kind != Check }
 
 // Key returns the present name of the key that a foreign key refers to.
-func (c Constraint) Key() string { return c.index.parent.Name }
+func (c Constraint) Key() string {
+	if c.index == nil || c.index.parent == nil {
+		return c.ParentKey
+	}
+	return c.index.parent.Name
+}
 
 // Index is an index that enforces nothing.
 type Index struct {
@@ -140,6 +145,8 @@ type Definition struct {
 	Segment redolog.Segment
 	// Version counts changes to the stored columns.
 	Version int
+	// GuardBits counts the bits of the guard column that have been given out.
+	GuardBits int
 	// SCN and Time tell when the definition took effect, and Reshaped when one last
 	// did that keeps older rows from being read.
 	SCN, Reshaped redolog.SCN

@@ -77,6 +77,17 @@ func (s *Session) Read(r *Row) Values {
 	return r.committed
 }
 
+// ReadAt is Read with others' commits only up to an SCN.
+func (s *Session) ReadAt(r *Row, scn redolog.SCN) Values {
+	if r.owner == s {
+		return r.current
+	}
+	return r.AsOf(scn)
+}
+
+// Recursive returns a session for a transaction that the database makes on this one's behalf.
+func (s *Session) Recursive() *Session { return &Session{db: s.db, Thread: s.Thread} }
+
 // Savepoint returns the present point of the transaction.
 func (s *Session) Savepoint() Savepoint {
 	if s.txn == nil {

@@ -80,6 +80,15 @@ func (w *Writer) SwitchThread(thread int) error {
 	return w.err
 }
 
+// SwitchAll ends the current log of every thread, closed ones too, at one SCN.
+func (w *Writer) SwitchAll() error {
+	next := w.advance()
+	for _, t := range w.threads {
+		t.archive(next)
+	}
+	return w.err
+}
+
 // CloseThread archives a thread's log and silences it. It must have no open transaction.
 func (w *Writer) CloseThread(thread int) error {
 	err := w.SwitchThread(thread)
