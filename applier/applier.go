@@ -9,7 +9,6 @@ package applier
 import (
 	"cmp"
 	"context"
-	"errors"
 	"log/slog"
 	"sync"
 	"time"
@@ -47,6 +46,9 @@ type Applier struct {
 // Run applies transactions until ctx ends, which is a clean stop, or as Until
 // says. It waits out faults of Kafka and the target. An error is a [stop.Error].
 func (a *Applier) Run(ctx context.Context) error {
+	if err := a.Task.Reach(ctx); stop.Is(err) {
+		return err
+	}
 	log := cmp.Or(a.Log, slog.Default())
 	meter := newMeter(a.Metrics)
 	background, cancel := context.WithCancel(context.WithoutCancel(ctx))
@@ -88,19 +90,14 @@ func (a *Applier) lead(ctx context.Context, log *slog.Logger, meter *meter) erro
 	w := &writer{
 		Applier: a, log: log, meter: meter, session: session,
 		limit: cmp.Or(a.Memory, DefaultMemory) / groupsInMemory,
-		saved: session.Position(), savedAt: time.Now(),
+		saved: session.Position(), savedAt: time.Now(), stopped: session.Stopped(),
 	}
 	if w.saved.Offset < meter.offset.Load() {
 		log.Warn("the target has lost commits, as after a failover or a restore; they will be applied again")
 	}
 	log.Info("applying", "position", w.saved.Source, "offset", w.saved.Offset)
 	meter.reached(w.saved)
-	err = w.run(ctx)
-	if fault, ok := errors.AsType[*stop.Error](err); ok && !w.stopped {
-		// The stop is what the operator must hear of, even if it cannot be stored.
-		_ = session.Report(ctx, newStop(fault))
-	}
-	return err
+	return w.run(ctx)
 }
 
 // backoff is a pause that doubles.

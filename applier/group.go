@@ -137,3 +137,12 @@ func (q *queue) receive(ctx context.Context) (*group, error) {
 	}
 	return q.takeOpen(), nil
 }
+
+// push is append that doubles. Append grows a long slice by a quarter, and so
+// allocates five times its final size.
+func push[T any](s []T, items ...T) []T {
+	if len(s)+len(items) > cap(s) {
+		s = append(make([]T, 0, 2*len(s)+len(items)), s...)
+	}
+	return append(s, items...)
+}

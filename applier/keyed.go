@@ -69,7 +69,7 @@ func (k *keyed) holders(hash uint64) []int32 {
 }
 
 func (k *keyed) chain(hash uint64, row int32) {
-	k.links = append(k.links, link{row, k.heads[hash]})
+	k.links = push(k.links, link{row, k.heads[hash]})
 	k.heads[hash] = int32(len(k.links) - 1)
 }
 
@@ -92,7 +92,7 @@ func (k *keyed) add(images *schemas.Images) bool {
 	for i, column := range k.columns {
 		if v := images.After[column]; v.Logged() && !same(v, r.now[i]) {
 			if next == nil {
-				next = append(k.slab.row(len(r.now))[:0], r.now...)
+				next = k.slab.clone(r.now)
 			}
 			next[i] = v
 		}
@@ -128,7 +128,7 @@ func (k *keyed) locate(images *schemas.Images) (int32, bool) {
 		r.Key, r.firstHash = key, hash
 	}
 	index := int32(len(k.rows))
-	k.rows = append(k.rows, r)
+	k.rows = push(k.rows, r)
 	k.chain(hash, index)
 	return index, complete(key) && (insert || !taken)
 }
@@ -143,16 +143,16 @@ func (k *keyed) finish(net *TableNet) bool {
 		switch r := &k.rows[i]; {
 		case r.Key == nil && r.now == nil:
 		case r.Key == nil:
-			net.Inserts = append(net.Inserts, r.Row)
+			net.Inserts = push(net.Inserts, r.Row)
 		case r.now == nil:
-			net.Deletes = append(net.Deletes, r.Row)
+			net.Deletes = push(net.Deletes, r.Row)
 		default:
 			for i, column := range k.columns {
 				if same(r.Key[i], r.now[i]) {
 					r.Values[column] = nil
 				}
 			}
-			net.Updates = append(net.Updates, r.Row)
+			net.Updates = push(net.Updates, r.Row)
 		}
 	}
 	return true

@@ -19,11 +19,8 @@ type tally struct {
 func newKeyless(s *slab) *keyless { return &keyless{slab: s, index: map[string]int{}} }
 
 func (k *keyless) add(images *schemas.Images) bool {
-	if len(images.Before) > 0 {
-		old := append(k.slab.row(len(images.Before))[:0], images.Before...)
-		if !k.count(old, -1) {
-			return false
-		}
+	if len(images.Before) > 0 && !k.count(k.slab.clone(images.Before), -1) {
+		return false
 	}
 	if len(images.After) == 0 {
 		return true
@@ -43,7 +40,7 @@ func (k *keyless) count(row schemas.Row, copies int) bool {
 		k.tallies[at].copies += copies
 	} else {
 		k.index[string(k.text)] = len(k.tallies)
-		k.tallies = append(k.tallies, tally{row, copies})
+		k.tallies = push(k.tallies, tally{row, copies})
 	}
 	return complete(row)
 }

@@ -223,6 +223,8 @@ func (s *slab) row(columns int) schemas.Row {
 	return row
 }
 
+func (s *slab) clone(row schemas.Row) schemas.Row { return append(s.row(len(row))[:0], row...) }
+
 func (s *slab) pick(image schemas.Row, columns []int) schemas.Row {
 	row := s.row(len(columns))
 	for i, column := range columns {

@@ -14,6 +14,8 @@ import (
 const (
 	reportEvery   = time.Second
 	reportTimeout = 2 * time.Second
+	// A new cluster fails the first tries, while it makes its topic for offsets.
+	toldAfter = 5
 )
 
 // ConsumerGroup names the group whose offset shows lag tools how far a task is
@@ -29,7 +31,7 @@ func reportOffsets(ctx context.Context, task topics.Task, offset *atomic.Int64, 
 	}
 	defer client.Close()
 	var reported int64
-	for failing := false; ctx.Err() == nil; {
+	for failures := 0; ctx.Err() == nil; {
 		sleep(ctx, reportEvery)
 		at := offset.Load()
 		if at == reported {
@@ -40,11 +42,10 @@ func reportOffsets(ctx context.Context, task topics.Task, offset *atomic.Int64, 
 		limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), reportTimeout)
 		err := kadm.NewClient(client).CommitAllOffsets(limited, ConsumerGroup(task), offsets)
 		cancel()
-		if err == nil {
-			reported = at
-		} else if !failing {
+		if failures++; err == nil {
+			reported, failures = at, 0
+		} else if failures == toldAfter {
 			log.Warn("the offset for lag tools could not be committed", "group", ConsumerGroup(task), "cause", err)
 		}
-		failing = err != nil
 	}
 }

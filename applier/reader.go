@@ -135,7 +135,7 @@ func (r *reader) transaction(ctx context.Context, source *consumer.Transaction) 
 		return r.sendPiece(ctx, &group{kind: lastPiece, end: r.at}, t)
 	}
 	size, err := r.out.extend(func(g *group) error {
-		g.transactions, g.changes = append(g.transactions, t), append(g.changes, r.pending...)
+		g.transactions, g.changes = push(g.transactions, t), push(g.changes, r.pending...)
 		g.size, g.end = g.size+size, r.at
 		return g.reducer.addAll(r.pending)
 	})

@@ -177,7 +177,10 @@ func (r *Replay) scan(ctx context.Context, offset int64, extent topics.Extent, p
 			p.First = c
 		}
 		if p.First != nil && t != nil {
-			for change := range t.Changes(ctx) { // The next commit meets the same error.
+			for change, err := range t.Changes(ctx) {
+				if err != nil && !errors.Is(err, consumer.ErrIncomplete) {
+					return err
+				}
 				p.altered = p.altered || change.Alteration != nil
 			}
 		}

@@ -20,8 +20,10 @@ type Target interface {
 
 // Session is the right to write a task, for one goroutine at a time.
 type Session interface {
-	// Position is where the target stood when the session began.
+	// Position is where the target stood when the session began, and Stopped
+	// whether it held the report of a stop.
 	Position() Position
+	Stopped() bool
 	// Check refuses tables of the task that cannot be written safely.
 	Check(ctx context.Context) error
 	// Begin starts a transaction that can commit only if the target is at from.

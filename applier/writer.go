@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"redoline/pkg/consumer"
+	"redoline/pkg/stop"
 )
 
 const (
@@ -19,6 +20,8 @@ const (
 	saveIdleEvery  = 5 * time.Minute
 	// longestStopPause bounds the time between a mend and the next try.
 	longestStopPause = 10 * time.Second
+	// A stop that has not come again in this time is over, even with nothing to write.
+	mendedAfter = 5 * time.Second
 )
 
 // writer applies groups through one session.
@@ -33,7 +36,8 @@ type writer struct {
 	// saved is the target's position. Only watermarks lie between it and seen.
 	saved, seen     Position
 	savedAt, pinged time.Time
-	// stopped is set from a halt until the next commit.
+	passBegan       time.Time
+	// stopped is set while the target holds the report of a stop.
 	stopped bool
 	retry   longRetry
 }
@@ -48,6 +52,10 @@ func (w *writer) run(ctx context.Context) error {
 		err := w.pass(ctx)
 		if errors.Is(err, errReadAgain) {
 			continue
+		}
+		if fault, ok := errors.AsType[*stop.Error](err); ok {
+			// The operator must hear of it, even if it cannot be stored.
+			_ = w.session.Report(ctx, newStop(fault))
 		}
 		h, ok := errors.AsType[*halt](err)
 		if !ok {
@@ -90,7 +98,7 @@ func (w *writer) pass(ctx context.Context) error {
 	if err := w.session.Check(ctx); err != nil {
 		return w.haltIfRefused(err, nil)
 	}
-	w.in, w.seen = newQueue(), w.saved
+	w.in, w.seen, w.passBegan = newQueue(), w.saved, time.Now()
 	r := &reader{task: w.Task, until: w.Until, log: w.log, limit: w.limit, out: w.in, at: w.saved}
 	reading, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
@@ -107,15 +115,15 @@ func (w *writer) pass(ctx context.Context) error {
 		default:
 			err = w.apply(ctx, g)
 		}
-		if errors.Is(err, consumer.ErrIncomplete) {
-			w.log.Warn("capture has not published all of the last transaction; it is left for the next run")
-		} else if err != errCaughtUp { //nolint:errorlint // It is never wrapped.
-			if err != nil {
-				return err
-			}
+		switch {
+		case err == nil:
 			continue
+		case errors.Is(err, consumer.ErrIncomplete):
+			w.log.Warn("capture has not published all of the last transaction; it is left for the next run")
+		case !errors.Is(err, errCaughtUp):
+			return err
 		}
-		if w.seen == w.saved {
+		if w.seen == w.saved && !w.stopped {
 			return nil
 		}
 		return w.savePosition(ctx)
@@ -143,6 +151,7 @@ func (w *writer) apply(ctx context.Context, g *group) error {
 		return w.haltIfRefused(w.transact(ctx, &Progress{To: g.end}, func(tx Tx) error { return tx.Select(ctx, g.tables) }), nil)
 	case piece, lastPiece:
 		return w.applyLong(ctx, g)
+	case wholeTransactions:
 	}
 	if len(g.transactions) == 0 {
 		w.seen = g.end
@@ -158,7 +167,8 @@ func (w *writer) apply(ctx context.Context, g *group) error {
 
 func (w *writer) idle(ctx context.Context) error {
 	age := time.Since(w.savedAt)
-	if w.seen != w.saved && (w.stopped || age >= saveIdleEvery || age >= saveQuietEvery && w.seen.Source != w.saved.Source) {
+	mended := w.stopped && time.Since(w.passBegan) >= mendedAfter
+	if mended || w.seen != w.saved && (age >= saveIdleEvery || age >= saveQuietEvery && w.seen.Source != w.saved.Source) {
 		return w.savePosition(ctx)
 	}
 	return w.keepAlive(ctx)

@@ -80,7 +80,7 @@ func (s *session) describeExisting(ctx context.Context, name table.Name) (*catal
 	if err == nil && c == nil {
 		return nil, &applier.Refusal{
 			Table: name, Rule: "absent", Problem: "the target has no such table",
-			Remedy: "restore it, or give it back its name",
+			Remedy: "restore it, give it back its name, or create it again with the rows that it had",
 		}
 	}
 	return c, err

@@ -44,6 +44,9 @@ func (t *Target) hasControl(ctx context.Context, conn *pgx.Conn) (exists bool, e
 }
 
 func (t *Target) createControl(ctx context.Context, conn *pgx.Conn) error {
+	if exists, err := t.hasControl(ctx, conn); exists || err != nil {
+		return err
+	}
 	return pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error {
 		// Tasks that start together take turns. No task has an empty name.
 		if _, err := tx.Exec(ctx, "SELECT pg_advisory_xact_lock($1)", lockKey("")); err != nil {

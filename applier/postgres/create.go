@@ -117,7 +117,7 @@ func (t *tx) admit(ctx context.Context, definition *table.Table) (made bool, err
 		return false, err
 	}
 	switch m := t.members[name]; {
-	case c == nil && m != nil && m.State == live:
+	case c == nil && m != nil && m.State == live && !t.untouched:
 		// An empty table in its place would look like one that had lost no row.
 		_, err := t.describeExisting(ctx, name)
 		return false, err

@@ -92,7 +92,7 @@ func missingRow(name table.Name, key, verb string) *applier.Refusal {
 	return &applier.Refusal{
 		Table: name, Key: key, Rule: "missing",
 		Problem: "the target lacks a row that the source " + verb,
-		Remedy: olderTarget + "; if the row was lost there, put it back",
+		Remedy:  olderTarget + "; if the row was lost there, put it back",
 	}
 }
 

@@ -25,7 +25,7 @@ func (k *foreignKey) addSQL() string {
 // which is so for a whole transaction written table by table. Otherwise it could
 // take rows that the source kept, with every count right.
 func (t *tx) guard(ctx context.Context, in *input, childrenFirst bool) error {
-	return t.lift(ctx, in.relation.catalogTable, func(k *foreignKey) bool {
+	return t.lift(ctx, in.catalogTable, func(k *foreignKey) bool {
 		switch {
 		case !k.Acts || in.op == insert:
 			return false

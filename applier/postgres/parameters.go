@@ -15,7 +15,13 @@ type parameters struct {
 	ends  []int
 }
 
+// keptBytes keeps one huge row from holding its memory for good.
+const keptBytes = 16 << 20
+
 func (p *parameters) reset() *parameters {
+	if cap(p.bytes) > keptBytes {
+		p.bytes = nil
+	}
 	p.bytes, p.ends = p.bytes[:0], p.ends[:0]
 	return p
 }

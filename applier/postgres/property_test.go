@@ -38,10 +38,23 @@ type model struct {
 	t       *rapid.T
 	tables  []*modelTable
 	changes []entry
+	// A source whose row ids are absent or unsteady checks after each change,
+	// or its log would have more than one meaning.
+	rowIDs string
+}
+
+func (m *model) rowID(id int) string {
+	switch m.rowIDs {
+	case "absent":
+		return ""
+	case "unsteady":
+		return fmt.Sprint(id, rapid.SampledFrom([]string{"", "", "", " moved"}).Draw(m.t, "place"))
+	}
+	return fmt.Sprint(id)
 }
 
 func drawModel(t *rapid.T) (m *model, ddl string) {
-	m = &model{t: t}
+	m = &model{t: t, rowIDs: rapid.SampledFrom([]string{"steady", "steady", "absent", "unsteady"}).Draw(t, "row ids")}
 	count := rapid.IntRange(1, 3).Draw(t, "tables")
 	keyed := []bool{true}
 	for i := range count {
@@ -96,11 +109,11 @@ func (m *model) insert(mt *modelTable, row modelRow) {
 	for slices.Contains(mt.rowIDs(), id) {
 		id++
 	}
-	mt.rows[id], m.changes = row, append(m.changes, ins(mt.Table, fmt.Sprint(id), row.text(all)))
+	mt.rows[id], m.changes = row, append(m.changes, ins(mt.Table, m.rowID(id), row.text(all)))
 }
 
 func (m *model) delete(mt *modelTable, id int) {
-	m.changes = append(m.changes, del(mt.Table, fmt.Sprint(id), mt.rows[id].text(func(i int) bool { return mt.logsAll || i == idColumn })))
+	m.changes = append(m.changes, del(mt.Table, m.rowID(id), mt.rows[id].text(func(i int) bool { return mt.logsAll || i == idColumn })))
 	delete(mt.rows, id)
 }
 
@@ -108,7 +121,7 @@ func (m *model) set(mt *modelTable, id, column, v int) {
 	before, after := mt.rows[id], mt.rows[id]
 	after[column] = v
 	logged := func(i int) bool { return mt.logsAll || i == idColumn || i == column }
-	mt.rows[id], m.changes = after, append(m.changes, upd(mt.Table, fmt.Sprint(id), before.text(logged), after.text(logged)))
+	mt.rows[id], m.changes = after, append(m.changes, upd(mt.Table, m.rowID(id), before.text(logged), after.text(logged)))
 }
 
 func (m *model) value(column int) int {
@@ -121,7 +134,11 @@ func (m *model) value(column int) int {
 func (m *model) statement() {
 	mt := m.tables[rapid.IntRange(0, len(m.tables)-1).Draw(m.t, "table")]
 	ids, column := mt.rowIDs(), rapid.IntRange(idColumn, vColumn).Draw(m.t, "column")
-	kind := rapid.SampledFrom([]string{"insert", "insert", "update", "delete", "shift", "swap"}).Draw(m.t, "statement")
+	kinds := []string{"insert", "insert", "update", "update", "delete"}
+	if m.rowIDs == "steady" {
+		kinds = append(kinds, "shift", "swap")
+	}
+	kind := rapid.SampledFrom(kinds).Draw(m.t, "statement")
 	if len(ids) == 0 || kind == "insert" {
 		m.insert(mt, modelRow{m.value(idColumn), m.value(uColumn), m.value(refColumn), m.value(vColumn)})
 		return
@@ -178,10 +195,32 @@ func (m *model) mend() {
 func (m *model) transaction() []entry {
 	m.changes = nil
 	for range rapid.IntRange(1, 6).Draw(m.t, "statements") {
-		m.statement()
+		if m.rowIDs == "steady" {
+			m.statement()
+		} else {
+			m.checkedStatement()
+			m.checkedStatement()
+		}
 	}
 	m.mend()
 	return m.changes
+}
+
+// checkedStatement undoes a statement that breaks a constraint.
+func (m *model) checkedStatement() {
+	var before []map[int]modelRow
+	for _, mt := range m.tables {
+		before = append(before, maps.Clone(mt.rows))
+	}
+	logged := len(m.changes)
+	m.statement()
+	if m.mend(); len(m.changes) == logged+1 {
+		return
+	}
+	m.changes = m.changes[:logged]
+	for i, mt := range m.tables {
+		mt.rows = before[i]
+	}
 }
 
 func (mt *modelTable) content() string {

@@ -137,6 +137,10 @@ func TestUnsafeTablesAreRefusedAtStart(t *testing.T) {
 	r.expect("TABLE b", "1")
 	r.exec("CREATE TRIGGER h BEFORE INSERT ON a FOR EACH ROW EXECUTE FUNCTION f()")
 	r.stops("app.a", "trigger h")
+	r.exec("ALTER TABLE a DISABLE TRIGGER h")
+	if r.apply(); r.status().Stop != nil {
+		t.Error("a stop that was mended still shows")
+	}
 }
 
 func TestColumnNarrowedWhileRunning(t *testing.T) {

@@ -33,6 +33,9 @@ type session struct {
 	conn     *pgx.Conn
 	pipe     *pipeline
 	position applier.Position
+	stopped  bool
+	// parameters is reused from statement to statement.
+	parameters parameters
 
 	// members and relations are read on demand, and forgotten whenever the
 	// tables may have changed.
@@ -56,13 +59,15 @@ func (s *session) start(ctx context.Context) error {
 	}
 	p := &s.position
 	var committed *time.Time
-	err := s.conn.QueryRow(ctx, "SELECT topic, next_offset, sequence, position, selection, commit_time FROM redoline_control.tasks WHERE task = $1", s.task).
-		Scan(&p.Topic, &p.Offset, &p.Sequence, &p.Source, &p.Selection, &committed)
+	err := s.conn.QueryRow(ctx, "SELECT topic, next_offset, sequence, position, selection, commit_time, stop IS NOT NULL FROM redoline_control.tasks WHERE task = $1", s.task).
+		Scan(&p.Topic, &p.Offset, &p.Sequence, &p.Source, &p.Selection, &committed, &s.stopped)
 	p.CommitTime = orZero(committed)
 	return err
 }
 
 func (s *session) Position() applier.Position { return s.position }
+
+func (s *session) Stopped() bool { return s.stopped }
 
 func (s *session) Close() { disconnect(s.conn) }
 

@@ -23,8 +23,8 @@ type tx struct {
 	staged []*input
 	// altered is set once members or relations may hold what a rollback undoes.
 	altered bool
-	// parameters is reused from statement to statement.
-	parameters parameters
+	// untouched is set if no transaction has ever been applied.
+	untouched bool
 }
 
 var errMoved = errors.New("another writer has moved the target's position")
@@ -38,7 +38,7 @@ func (s *session) Begin(ctx context.Context, from applier.Position) (applier.Tx,
 	if err := s.pipe.add(ctx, statement{sql: "BEGIN"}); err != nil {
 		return nil, err
 	}
-	return &tx{session: s}, s.pipe.add(ctx, statement{
+	return &tx{session: s, untouched: from.CommitTime.IsZero()}, s.pipe.add(ctx, statement{
 		sql:  "SELECT FROM redoline_control.tasks WHERE task = $1 AND topic = $2 AND next_offset = $3 FOR UPDATE",
 		text: true, params: [][]byte{[]byte(s.task), []byte(from.Topic), number(from.Offset)},
 		check: expectRows(1, errMoved),
