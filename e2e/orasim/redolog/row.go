@@ -192,7 +192,8 @@ func (t *Transaction) addUpdate(f *fields, o *Operation, d direction) {
 		return
 	}
 	f.addNumbers(len(set), func(i int) int { return set[i].Position - p.Start })
-	if t.w.oneIn(2) {
+	if d != forward && t.w.oneIn(2) {
+		// Real undo can leave out the fields of its last NULLs. Redo has not been seen to.
 		for len(set) > 0 && set[len(set)-1].Stored == "" {
 			set = set[:len(set)-1]
 		}

@@ -3,7 +3,7 @@ package redolog
 import "slices"
 
 const (
-	undoBlockRoom     = 8000
+	undoBlockOverhead = 192
 	undoBlockSequence = 139
 	// undoOverhead is about what fields 1 and 2 of vector 5.1 take in an undo block.
 	undoOverhead = 48
@@ -95,13 +95,15 @@ func (t *Transaction) describeUndo(s span, e undoEntry, flags uint16) {
 	s.u16(22, uint16(t.xid.Sequence))
 }
 
+func (t *Transaction) undoBlockRoom() int { return t.w.config.UndoBlockSize - undoBlockOverhead }
+
 // write logs one change: the undo that the writer's undo fields hold, and the
 // vector that addRedo adds after it.
 func (t *Transaction) write(e undoEntry, addRedo func()) {
 	e.before, e.undone, t.undone = t.cursor, t.undone, nil
 	undo, flags := &t.w.undo, uint16(0)
-	if size := len(undo.data); size >= minCutUndo && size+undoOverhead > t.cursor.room && t.cursor.room >= minUndoPart || size+undoOverhead > undoBlockRoom {
-		parts := cutUndo(undo, t.cursor.room-undoOverhead)
+	if size := len(undo.data); size >= minCutUndo && size+undoOverhead > t.cursor.room && t.cursor.room >= minUndoPart || size+undoOverhead > t.undoBlockRoom() {
+		parts := cutUndo(undo, t.cursor.room-undoOverhead, t.undoBlockRoom()-undoOverhead)
 		for _, part := range slices.Backward(parts[1:]) {
 			t.writeUndo(e, &part.fields, part.flags, func() {})
 			t.cursor.room = 0
@@ -118,7 +120,7 @@ func (t *Transaction) writeUndo(e undoEntry, undo *fields, flags uint16, addRedo
 	size := len(undo.data) + undoOverhead
 	if size > t.cursor.room {
 		t.w.undoBlocks++
-		t.cursor = undoCursor{block: undoFile | (1024 + t.w.undoBlocks%(1<<21)), record: 1, room: undoBlockRoom}
+		t.cursor = undoCursor{block: undoFile | (1024 + t.w.undoBlocks%(1<<21)), record: 1, room: t.undoBlockRoom()}
 		t.addUndoHeader(size)
 	} else {
 		t.cursor.record++
@@ -169,10 +171,9 @@ type undoPart struct {
 // cutUndo cuts an undo record into a head, maybe middles, and a tail. The tail
 // is written first, so it gets the room left in the current block. The head
 // keeps the two header fields whole, and a cut inside a field splits it.
-func cutUndo(undo *fields, room int) []*undoPart {
+func cutUndo(undo *fields, room, partRoom int) []*undoPart {
 	headers := pad4(undo.sizes[0]) + pad4(undo.sizes[1])
 	cuts := []int{max(len(undo.data)-max(room, minUndoPart), headers+4)}
-	const partRoom = undoBlockRoom - undoOverhead
 	for cuts[0] > partRoom {
 		cuts = slices.Insert(cuts, 0, max(cuts[0]-partRoom, headers+4))
 	}

@@ -36,6 +36,8 @@ type Config struct {
 	Version string
 	// LogSize is the size in bytes that no log exceeds, 64 MiB by default.
 	LogSize int64
+	// UndoBlockSize is 8192 (the default), 16384 or 32768. Larger undo records are cut.
+	UndoBlockSize int
 	// DatabaseID defaults to a fixed number.
 	DatabaseID uint32
 	// Container is 0 without containers, or a pluggable database's id, from 3.
@@ -73,6 +75,7 @@ var epoch = time.Date(2026, time.January, 5, 9, 0, 0, 0, time.UTC)
 // WithDefaults returns c with its defaults filled in.
 func (c Config) WithDefaults() Config {
 	c.BlockSize = cmp.Or(c.BlockSize, 512)
+	c.UndoBlockSize = cmp.Or(c.UndoBlockSize, 8192)
 	c.Version = cmp.Or(c.Version, "19")
 	c.LogSize = cmp.Or(c.LogSize, 64<<20)
 	c.DatabaseID = cmp.Or(c.DatabaseID, 1_600_000_019)
@@ -91,6 +94,7 @@ func (c Config) Validate() error {
 		}
 	}
 	require(slices.Contains([]int{512, 1024, 4096}, c.BlockSize), "the block size must be 512, 1024 or 4096")
+	require(slices.Contains([]int{8192, 16384, 32768}, c.UndoBlockSize), "the undo block size must be 8192, 16384 or 32768")
 	require(compatible[c.Version] != 0, "the Oracle version must be 12.2, 19, 21 or 23")
 	require(c.LogSize >= minLogSize, fmt.Sprintf("the log size must be at least %d bytes", minLogSize))
 	require(c.Threads >= 1 && c.Threads <= MaxThreads, "there must be 1 to 4 threads")
