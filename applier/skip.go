@@ -169,7 +169,7 @@ func (w *writer) salvage(ctx context.Context, tx Tx, t *transaction, changes []c
 // gap's transaction may go on.
 func (w *writer) passGap(ctx context.Context, g *consumer.Gap) error {
 	t := &transaction{position: g.Position, offset: g.Offset, time: g.Time}
-	problem := fmt.Sprintf("the table changed in a way that the source's log does not show: %s", g.Reason)
+	problem := fmt.Sprintf("a gap: the table changed in a way that the source's log does not show: %s", g.Reason)
 	if allowed, err := w.session.MaySkip(ctx, g.Offset); err != nil {
 		return err
 	} else if !allowed {

@@ -13,8 +13,7 @@ import (
 // survivesKills replicates a workload while capture, the applier and the broker
 // are killed with SIGKILL, each at least as often as it is asked.
 func survivesKills(t *testing.T, changes, serviceKills, brokerKills int) {
-	seed := rand.Uint64()
-	t.Logf("seed %d", seed)
+	seed := seedOf(t)
 	random := rand.New(rand.NewPCG(seed, 0))
 	broker, err := services.StartKafka(t.Context())
 	must(t, err)

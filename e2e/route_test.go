@@ -1,12 +1,14 @@
 package e2e_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -49,7 +51,7 @@ type route struct {
 
 func newRoute(t *testing.T, source ...string) *route {
 	t.Helper()
-	return &route{t, services.TaskName(t), services.Broker(t), services.Database(t), source, 3 * time.Minute}
+	return &route{t, services.TaskName(t), services.Broker(t), services.Database(t), source, 2 * time.Minute}
 }
 
 func must(t testing.TB, err error) {
@@ -59,9 +61,16 @@ func must(t testing.TB, err error) {
 	}
 }
 
+// seedOf returns a fixed seed, or the one in REDOLINE_TEST_SEED.
+func seedOf(t testing.TB) uint64 {
+	seed, err := strconv.ParseUint(cmp.Or(os.Getenv("REDOLINE_TEST_SEED"), "1"), 10, 64)
+	must(t, err)
+	return seed
+}
+
 func (r *route) args(command string, more ...string) []string {
 	args := []string{command, "--task", r.task, "--kafka", r.kafka}
-	if command == "capture" || command == "run" {
+	if command == "capture" || command == "run" || command == "check" {
 		args = append(append(args, "--mode", "cdc"), r.source...)
 	}
 	if command != "capture" && command != "tail" {

@@ -191,7 +191,7 @@ func (s *Sorter) Progress(ctx context.Context, at Checkpoint, drained bool) erro
 	}
 	b := s.batch
 	b.Checkpoint, b.Drained, b.bytes = at, drained, min(b.bytes, queueBytes)
-	b.Open, b.BytesInMemory, b.BytesOnDisk = s.describeOpen(), s.used, s.spill.size()
+	b.Open, b.BytesInMemory, b.BytesOnDisk = s.DescribeOpen(), s.used, s.spill.size()
 	if err := s.queue.Acquire(ctx, b.bytes); err != nil {
 		return fmt.Errorf("queue a batch: %w", err)
 	}
@@ -204,7 +204,8 @@ func (s *Sorter) Progress(ctx context.Context, at Checkpoint, drained bool) erro
 	}
 }
 
-func (s *Sorter) describeOpen() schemas.Open {
+// DescribeOpen counts the open transactions, and describes the oldest.
+func (s *Sorter) DescribeOpen() schemas.Open {
 	open := schemas.Open{Count: s.open}
 	if t := s.oldest; t != nil {
 		open.OldestID, open.OldestMillis, open.OldestChanges, open.OldestBytes = t.Began.id(), t.Began.Unix*1000, int64(t.changes), t.size

@@ -62,7 +62,19 @@ func (t Task) create(ctx context.Context, topics ...plan) error {
 			return t.Explain(fmt.Errorf("prepare topic %s: %w", topic.name, err))
 		}
 	}
-	return errors.Join(unsafe...)
+	if unsafe != nil {
+		return errors.Join(unsafe...)
+	}
+	// A broker learns of a new topic a moment after the controller has made it.
+	for _, topic := range topics {
+		for tries := 0; tries < 100 && ctx.Err() == nil; tries++ {
+			if _, err := t.Describe(ctx, topic.name); !errors.Is(err, ErrNoTask) {
+				break
+			}
+			time.Sleep(50 * time.Millisecond)
+		}
+	}
+	return nil
 }
 
 func replicasFor(ctx context.Context, admin *kadm.Client) (int, error) {

@@ -45,6 +45,8 @@ type Reader struct {
 	handed bool
 	// failed is set once a record may have been decoded in part.
 	failed bool
+	// parked is the last transaction reported as parked.
+	parked string
 	// bottomed is set once the oldest logs have been searched for beginnings.
 	bottomed bool
 }
@@ -212,6 +214,7 @@ func (r *Reader) progress(ctx context.Context, drained bool) error {
 		if err := r.decoder.Park(ctx, r.recent); err != nil {
 			return err
 		}
+		r.reportParked()
 	}
 	position := r.merge.Position()
 	if last := r.Window.Stop.Position; last != 0 {
@@ -222,4 +225,13 @@ func (r *Reader) progress(ctx context.Context, drained bool) error {
 		r.at.Time = at
 	}
 	return r.sorter.Progress(ctx, r.at, drained)
+}
+
+// reportParked names the oldest open transaction, once for each.
+func (r *Reader) reportParked() {
+	if open := r.sorter.DescribeOpen(); open.OldestID != r.parked {
+		r.parked = open.OldestID
+		r.Log.Info("parked a long-open transaction", "transaction", open.OldestID, "age", time.Since(time.UnixMilli(open.OldestMillis)).Round(time.Second),
+			"changes", open.OldestChanges, "bytes", open.OldestBytes)
+	}
 }

@@ -138,7 +138,8 @@ func (p *Parser) tableWhere() {
 func (p *Parser) insertion() {
 	s := &p.statement
 	p.expect(p.symbol('('))
-	for more := true; more; more = p.symbol(',') {
+	// By position, a row of nothing but NULLs has no columns.
+	for more := p.peek() != ')'; more; more = p.symbol(',') {
 		s.Set = p.appendTerm(s.Set, Term{Column: p.name()})
 	}
 	p.expect(p.symbol(')') && p.keyword("values") && p.symbol('('))

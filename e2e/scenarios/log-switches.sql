@@ -1,0 +1,19 @@
+-- No row is lost or doubled at a log's edge, nor when the online logs are overwritten while capture is down.
+CREATE TABLE rl_t (id NUMBER(9) PRIMARY KEY, n NUMBER(9));
+INSERT INTO rl_t SELECT LEVEL, 0 FROM dual CONNECT BY LEVEL <= 2000;
+ALTER SYSTEM SWITCH LOGFILE;
+UPDATE rl_t SET n = n + 1;
+COMMIT;
+ALTER SYSTEM SWITCH LOGFILE;
+UPDATE rl_t SET n = n + 1;
+-- stop
+ALTER SYSTEM SWITCH LOGFILE;
+ALTER SYSTEM SWITCH LOGFILE;
+DELETE FROM rl_t WHERE id > 1000;
+ALTER SYSTEM SWITCH LOGFILE;
+ALTER SYSTEM SWITCH LOGFILE;
+ALTER SYSTEM SWITCH LOGFILE;
+COMMIT;
+-- start
+-- expect SELECT count(*), sum(n) FROM rl_t
+--   1000|2000

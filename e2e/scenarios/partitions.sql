@@ -1,0 +1,20 @@
+-- Redo names partitions, not tables. Purging one deletes its rows by its bounds.
+CREATE TABLE rl_range (id NUMBER(9) PRIMARY KEY, k NUMBER(9)) PARTITION BY RANGE (k)
+  (PARTITION p1 VALUES LESS THAN (10), PARTITION p2 VALUES LESS THAN (20)) ENABLE ROW MOVEMENT;
+CREATE TABLE rl_list (id NUMBER(9) PRIMARY KEY, k VARCHAR2(2)) PARTITION BY LIST (k)
+  (PARTITION eu VALUES ('de', 'fr'), PARTITION rest VALUES (DEFAULT));
+-- start
+ALTER TABLE rl_range ADD PARTITION p3 VALUES LESS THAN (30);
+INSERT INTO rl_range SELECT LEVEL, LEVEL * 5 FROM dual CONNECT BY LEVEL <= 5;
+UPDATE rl_range SET k = 29 WHERE id = 1;
+INSERT INTO rl_list VALUES (1, 'de');
+INSERT INTO rl_list VALUES (2, 'us');
+INSERT INTO rl_list VALUES (3, NULL);
+ALTER TABLE rl_range DROP PARTITION p2 UPDATE INDEXES;
+ALTER TABLE rl_list TRUNCATE PARTITION rest UPDATE INDEXES;
+-- expect TABLE rl_range ORDER BY id
+--   1|29
+--   4|20
+--   5|25
+-- expect TABLE rl_list
+--   1|de
