@@ -85,7 +85,8 @@ func (j *judge) commitsAt(position uint64) (err error) {
 	for _, t := range groups[binary] {
 		pair := [2]*sorter.Transaction{binary: t}
 		if i := slices.IndexFunc(mined, func(u *sorter.Transaction) bool { return u.ID == t.ID }); i >= 0 {
-			pair[logMiner], mined = mined[i], slices.Delete(mined, i, i+1)
+			pair[logMiner] = mined[i]
+			mined = slices.Delete(mined, i, i+1)
 		}
 		if err := j.transaction(pair); err != nil {
 			return err

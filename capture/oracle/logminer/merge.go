@@ -227,7 +227,7 @@ func (m *merge) Branched() *threads.Branch {
 func (m *merge) warnBlind() {
 	if !m.warned {
 		m.warned = true
-		m.logs.Link.Log.Warn("LogMiner has shown no row of an online log inside this pluggable database; until it does, changes wait for their log to be archived",
-			"remedy", "connect as a common user who may SET CONTAINER to the root")
+		m.logs.Link.Log.Warn("LogMiner may not see online logs from inside this pluggable database; until it shows that it does, changes wait for their log to be archived",
+			"remedy", "grant SELECT on V_$LOGMNR_LOGS, or connect as a common user who may SET CONTAINER to the root")
 	}
 }

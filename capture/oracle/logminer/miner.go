@@ -13,6 +13,7 @@ import (
 	"redoline/capture/oracle/live"
 	"redoline/capture/oracle/logminer/sqlredo"
 	"redoline/capture/oracle/threads"
+	"redoline/pkg/stop"
 )
 
 // sessionAge is how long a session serves. Its memory on the server grows even
@@ -23,6 +24,8 @@ const sessionAge = 5 * time.Minute
 const (
 	oraCannotOpenArchive = 308
 	oraCannotOpen        = 1284
+	oraNoMemory          = 4030
+	oraPGALimit          = 4036
 	oraNotInPDB          = 65040
 )
 
@@ -148,19 +151,29 @@ func (m *miner) checkFiles(ctx context.Context, w *window) error {
 }
 
 // probeOnline finds out whether mining by range sees an online log. Some releases
-// pass over it in silence, so only a row from there is proof.
+// pass over it in silence, so the proof is that LogMiner lists it, which needs a
+// grant of its own, or gives a row from there.
 func (m *miner) probeOnline(ctx context.Context, w *window, log threads.Log) error {
-	found := false
-	err := m.start(ctx, log, log)
-	if err == nil {
-		err = m.session.Each(ctx, "SELECT SCN FROM V$LOGMNR_CONTENTS WHERE THREAD# = :1 AND RBASQN = :2 AND ROWNUM = 1",
-			func(*connect.Row) { found = true }, connect.Uint(uint64(w.from.Thread)), connect.Uint(uint64(log.Sequence)))
+	found, err := false, m.start(ctx, log, log)
+	if err != nil && !m.session.Broken() && !stop.Is(err) {
+		return nil // The range is refused.
+	} else if err != nil {
+		return err
+	}
+	for _, probe := range [...]string{
+		"SELECT THREAD_ID FROM V$LOGMNR_LOGS WHERE THREAD_ID = :1 AND THREAD_SQN = :2 AND STATUS = 0",
+		"SELECT SCN FROM V$LOGMNR_CONTENTS WHERE THREAD# = :1 AND RBASQN = :2 AND ROWNUM = 1",
+	} {
+		if !found && !m.session.Broken() {
+			err = m.session.Each(ctx, probe, func(*connect.Row) { found = true }, connect.Uint(uint64(w.from.Thread)), connect.Uint(uint64(log.Sequence)))
+		}
 	}
 	if m.session.Broken() {
 		return err
 	} else if !found {
 		return nil
 	}
+	// It may have been archived meanwhile.
 	listed, err := m.list(ctx, w)
 	m.seesOnline = slices.ContainsFunc(listed, func(l database.Log) bool { return l.Sequence == log.Sequence && len(l.Archives) == 0 })
 	return err

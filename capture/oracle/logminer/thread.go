@@ -29,9 +29,9 @@ type thread struct {
 	batch *batch
 	next  int
 
-	// narrow is set after a window has failed, so that the next has one log
-	// to blame. failures are then of the copies of the log at place.
-	narrow   bool
+	// strikes counts the windows that failed in a row, and failures are of the
+	// copies of the log at place.
+	strikes  int
 	failures []threads.Failure
 	state    state
 	// looked is when the last window began.
@@ -126,7 +126,7 @@ func (t *thread) plan(w *window) {
 	if untried < 0 {
 		return
 	}
-	if w.files = []file{{logs[first], logs[first].Paths[untried]}}; t.narrow {
+	if w.files = []file{{logs[first], logs[first].Paths[untried]}}; t.narrow() {
 		return
 	}
 	joined := func(i int) bool {
@@ -150,7 +150,7 @@ func (t *thread) conclude(ctx context.Context) error {
 	} else if w.err != nil {
 		return t.fail(ctx, w)
 	}
-	if t.narrow, t.failures = false, nil; w.blind {
+	if t.strikes, t.failures = 0, nil; w.blind {
 		t.state = troubled
 		t.merge.warnBlind()
 	}
@@ -175,20 +175,27 @@ func (t *thread) conclude(ctx context.Context) error {
 	return t.replay.reach(last.Sequence, t.place)
 }
 
+// fail tries again in the next round, with the logs listed anew. If that fails
+// too, it takes one log alone, and each copy of that in turn.
 func (t *thread) fail(ctx context.Context, w *window) error {
-	switch {
-	case stop.Is(w.err):
+	failure, outage, narrow := threads.Failure{Path: w.path, Err: w.err}, connect.Retryable(w.err), t.narrow()
+	if stop.Is(w.err) {
 		return w.err
-	case connect.Retryable(w.err):
-		t.state = troubled // The next round waits out the outage.
-		return t.merge.logs.Trouble(ctx, t.trouble(true, threads.Failure{Path: w.path, Err: w.err}))
-	case !t.narrow:
-		t.narrow = true
-	default:
-		t.failures = append(t.failures, threads.Failure{Path: w.path, Err: w.err})
 	}
-	return ctx.Err()
+	if !outage || connect.HasCode(w.err, oraNoMemory, oraPGALimit) {
+		t.strikes++
+	}
+	if outage || t.strikes == 1 {
+		t.state = troubled
+		return t.merge.logs.Trouble(ctx, t.trouble(true, failure))
+	}
+	if narrow {
+		t.failures = append(t.failures, failure)
+	}
+	return nil
 }
+
+func (t *thread) narrow() bool { return t.strikes > 1 }
 
 func (t *thread) trouble(overtaken bool, failures ...threads.Failure) threads.Trouble {
 	return threads.Trouble{Thread: t.place.Thread, Sequence: t.place.Sequence, SCN: t.place.Floor, Overtaken: overtaken, Failures: failures}

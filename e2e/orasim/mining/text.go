@@ -3,6 +3,7 @@ package mining
 import (
 	"encoding/hex"
 	"fmt"
+	"slices"
 	"strings"
 
 	"redoline/e2e/orasim/engine"
@@ -89,7 +90,9 @@ func (r *row) statement(op operation, before, after engine.Values) string {
 	case remove:
 		b = append(b, "delete from "+table...)
 	default:
-		b = r.list(append(b, "update "+table...), r.Assigned, " set ", ", ", func(b []byte, i int) []byte {
+		// A rewritten row does not show that NULL was assigned to a column past its end.
+		shown := slices.DeleteFunc(slices.Clone(r.Assigned), func(position int) bool { return !slices.Contains(r.Logged, position) })
+		b = r.list(append(b, "update "+table...), shown, " set ", ", ", func(b []byte, i int) []byte {
 			return r.literal(append(append(b, names[i]...), " = "...), i, after[i].Stored)
 		})
 		if before != nil {
