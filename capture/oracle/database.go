@@ -144,6 +144,8 @@ func (o *opening) connect(ctx context.Context, last threads.Cursor) (err error) 
 	}
 	if o.method == Binary {
 		o.openFiles()
+	} else if !id.ForceLogging {
+		o.Log.Warn("logging is not forced, and LogMiner may show nothing of a NOLOGGING load, whose rows are then missed", "remedy", "ALTER DATABASE FORCE LOGGING;")
 	}
 	return nil
 }

@@ -174,12 +174,12 @@ func TestResetlogs(t *testing.T) {
 	}
 }
 
-func TestDirectPathLoads(t *testing.T) {
+func TestLoggedDirectPathLoadsAreRows(t *testing.T) {
 	s := newScene(t, 1)
 	s.sql(`INSERT /*+ APPEND */ INTO t (id) SELECT 1 FROM DUAL; COMMIT;`)
 	s.task.catchUp().mustHave("i")
-	s.sql(`ALTER TABLE t NOLOGGING; INSERT /*+ APPEND */ INTO t (id) SELECT 2 FROM DUAL; COMMIT;`)
-	s.task.catchUp().mustHave("ig")
+	s.sql(`ALTER DATABASE FORCE LOGGING; ALTER TABLE t NOLOGGING; INSERT /*+ APPEND */ INTO t (id) SELECT 2 FROM DUAL; COMMIT;`)
+	s.task.catchUp().mustHave("ii")
 }
 
 func TestDeletedLogThatWasReadIsNotNeeded(t *testing.T) {
