@@ -51,6 +51,7 @@ const (
 	unready  = "UPDATE V$DATABASE SET LOG_MODE = 'NOARCHIVELOG', FORCE_LOGGING = 'NO', SUPPLEMENTAL_LOG_DATA_MIN = 'NO'; DROP TABLE DBA_POLICIES;"
 	rds      = "INSERT INTO ALL_USERS VALUES ('RDSADMIN', 9, 'N');"
 	iot      = "UPDATE DBA_TABLES SET IOT_TYPE = 'IOT';"
+	tde      = "INSERT INTO DBA_TABLESPACES VALUES ('USERS', 'YES', 'NO');"
 	longName = "UPDATE DBA_TAB_COLS SET COLUMN_NAME = 'ÄÄÄÄÄÄÄÄÄÄÄÄÄÄÄÄ';"
 	standby  = `UPDATE V$DATABASE SET DATABASE_ROLE = 'PHYSICAL STANDBY', OPEN_MODE = 'READ ONLY WITH APPLY';`
 	archives = `INSERT INTO V$ARCHIVED_LOG (NAME, SEQUENCE#, FIRST_CHANGE#, NEXT_CHANGE#, STATUS, FIRST_TIME) VALUES
@@ -78,10 +79,11 @@ func TestFindings(t *testing.T) {
 		"key not trusted": {LogMiner, keyed + "UPDATE DBA_CONSTRAINTS SET STATUS = 'DISABLED';", []string{"(ALL) COLUMNS;"}},
 		"unique key":      {LogMiner, keyed + unlogged + "UPDATE DBA_CONSTRAINTS SET CONSTRAINT_TYPE = 'U';", []string{`GROUP REDOLINE_101 ("ID") ALWAYS;`}},
 		"long name":       {LogMiner, longName, []string{"error use --reader binary; or rename"}},
-		"IOT":             {Binary, iot, []string{"error use --reader logminer"}},
-		"IOT, long name":  {Binary, iot + longName, []string{"no reader follows"}},
+		"IOT":             {Binary, iot, []string{"error no reader follows"}},
+		"LOB":             {LogMiner, "UPDATE DBA_TAB_COLS SET DATA_TYPE = 'CLOB';", []string{"error no reader follows"}},
+		"TDE, long name":  {Binary, tde + longName, []string{"no reader follows"}},
 		"object type":     {LogMiner, "UPDATE DBA_TAB_COLS SET DATA_TYPE_OWNER = 'HR';", []string{"no reader follows"}},
-		"TDE": {Binary, "INSERT INTO DBA_TABLESPACES VALUES ('USERS', 'YES', 'NO'); INSERT INTO DBA_ENCRYPTED_COLUMNS VALUES ('HR', 'T', 'ID');",
+		"TDE": {Binary, tde + "INSERT INTO DBA_ENCRYPTED_COLUMNS VALUES ('HR', 'T', 'ID');",
 			[]string{"error use --reader logminer", "error use --reader logminer"}},
 		"compression": {Binary, "UPDATE DBA_TABLES SET COMPRESSION = 'ENABLED';", []string{"warning use --reader logminer"}},
 		"NOLOGGING":   {LogMiner, "UPDATE DBA_TABLES SET LOGGING = 'NO'; UPDATE V$DATABASE SET FORCE_LOGGING = 'NO';", []string{"FORCE LOGGING", `"T" LOGGING;`}},
@@ -91,7 +93,7 @@ func TestFindings(t *testing.T) {
 		"no directory":   {Binary, archives, []string{"error CREATE DIRECTORY"}},
 		"daily folders":  {Binary, archives + "UPDATE V$ARCHIVED_LOG SET NAME = '/fra/2026_02_02/2.arc';", []string{"CREATE DIRECTORY", "fixed folder"}},
 		"ASM not given":  {Binary, archives + "UPDATE V$ARCHIVED_LOG SET NAME = '+FRA/2.arc';", []string{"--asm"}},
-		"standby":        {"", standby + iot, []string{"logminer on the primary", "warning give the primary", "STANDBY LOGFILE"}},
+		"standby":        {"", standby + tde, []string{"logminer on the primary", "warning give the primary", "STANDBY LOGFILE"}},
 		"mining standby": {LogMiner, standby, []string{"error use --reader binary", "--primary", "STANDBY LOGFILE"}},
 	} {
 		t.Run(name, func(t *testing.T) {

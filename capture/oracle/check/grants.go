@@ -86,10 +86,10 @@ func (c *checker) readerGrants(ctx context.Context) error {
 	if !slices.Contains(held, "LOGMINING") {
 		return nil // Without it the view is refused, whether or not it is granted.
 	}
-	return c.needViews(ctx, "V$LOGMNR_CONTENTS")
+	return c.needViews(ctx, "V$LOGMNR_CONTENTS", "V$LOGMNR_LOGS")
 }
 
-// tableGrant tries a read AS OF an SCN, which loads need, and so does a value that redo lacks.
+// tableGrant tries a read AS OF an SCN, which a load needs.
 func (c *checker) tableGrant(ctx context.Context, t *dictionary.Table, scn uint64) error {
 	granted, err := c.session.CanSelect(ctx, fmt.Sprintf("%s AS OF SCN %d", sqlName(t), scn))
 	if code := connect.Code(err); granted || code == codeDefinitionChanged || code == codeBadSCN {
@@ -98,7 +98,7 @@ func (c *checker) tableGrant(ctx context.Context, t *dictionary.Table, scn uint6
 	if err != nil {
 		return err
 	}
-	severity, problem := finding.Warning, "the user cannot read it AS OF an SCN, so it cannot be loaded, nor a value fetched that its redo lacks"
+	severity, problem := finding.Warning, "the user cannot read it AS OF an SCN, so it cannot be loaded"
 	if c.Loads {
 		severity = finding.Error
 	}

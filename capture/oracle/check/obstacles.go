@@ -63,9 +63,12 @@ func columnObstacles(t subject) (all []obstacle) {
 			all = append(all, obstacle{LogMiner, finding.Error, "LogMiner ignores the table, since the name of column " + column.Name + " has over 30 bytes", "rename the column"})
 		}
 		typed := fmt.Sprintf("column %s has the type %s", column.Name, column.Type)
-		if _, err := t.values.Column(column.Type); err != nil {
+		if decoder, err := t.values.Column(column.Type); err != nil {
 			all = append(all, obstacle{"", finding.Error, typed + ", which cannot be replicated", ""})
-		} else if column.Type == "BOOLEAN" || column.Type == "JSON" {
+		} else if decoder.Class.IsLOB() {
+			all = append(all, obstacle{"", finding.Error, typed + ", so every change that writes it is a gap", ""})
+		}
+		if column.Type == "BOOLEAN" || column.Type == "JSON" {
 			all = append(all, obstacle{LogMiner, finding.Error, typed + ", for which LogMiner gives up the whole row", ""})
 		}
 	}
@@ -74,7 +77,7 @@ func columnObstacles(t subject) (all []obstacle) {
 
 func storageObstacles(t subject) (all []obstacle) {
 	if t.IndexOrganized {
-		all = append(all, obstacle{Binary, finding.Error, "it is index-organized, which the binary reader does not decode", ""})
+		all = append(all, obstacle{"", finding.Error, "it is index-organized, so every change to it is a gap", ""})
 	}
 	if columns := t.encryptedColumns[t.FullName()]; len(columns) > 0 {
 		all = append(all, obstacle{Binary, finding.Error, "it has columns encrypted with TDE (" + strings.Join(columns, ", ") + "), which the binary reader cannot decrypt", ""})
