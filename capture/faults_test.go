@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"redoline/capture"
 	"redoline/schemas"
 )
 
@@ -146,6 +147,28 @@ func TestAStandbyTakesOverAndStandsByAgainWhenFenced(t *testing.T) {
 	if r.wantOnce(log); claims.Load() != 2 {
 		t.Fatal("the standby went on without claiming the task again")
 	}
+}
+
+// slow is a source that takes until it is told to stop to open.
+type slow struct{ opening chan struct{} }
+
+func (s slow) Open(ctx context.Context, _ capture.Resume) (capture.Reader, error) {
+	close(s.opening)
+	<-ctx.Done()
+	return nil, ctx.Err()
+}
+
+func TestStandbysSeeACaptureThatIsStillOpeningItsSource(t *testing.T) {
+	r, source := onKafka(t), slow{make(chan struct{})}
+	cancel, wait := r.start(r.service(source))
+	<-source.opening
+	for before := r.extent(r.task.State()); r.extent(r.task.State()) == before; {
+		time.Sleep(100 * time.Millisecond)
+	}
+	cancel()
+	r.must(wait())
+	r.must(r.run(&script{log: interleaved}))
+	r.wantOnce(interleaved)
 }
 
 func TestCaptureStopsWhenKafkaHasLostItsState(t *testing.T) {
