@@ -176,7 +176,9 @@ func (k *task) tail() (until func(func(checkpoint) bool)) {
 		k.t.Helper()
 		await(test)
 		cancel()
-		<-ended
+		if err := <-ended; !errors.Is(err, context.Canceled) {
+			k.t.Fatalf("the reader ended: %v", err)
+		}
 	}
 }
 

@@ -66,7 +66,7 @@ func (p *Parser) bind(layout *dictionary.Layout, row *redo.Row) error {
 		return err
 	case s.Op == schemas.OpUpdate:
 		carry(row, layout, oldByPosition || newByPosition)
-	case s.Op == schemas.OpInsert && !newByPosition:
+	case s.Op == schemas.OpInsert && !newByPosition && len(s.Set) > 0:
 		markOwn(&row.After, layout)
 		return checkWhole(row.After, layout)
 	case s.Op == schemas.OpDelete && !oldByPosition && (len(s.Where) > 0 || s.RowID == nil):
