@@ -67,13 +67,13 @@ func (w *writer) run(ctx context.Context) error {
 			}
 			last, pause, w.stopped = h.Stop, 0, true
 			w.meter.stopped.Set(1)
-			if w.Until == nil {
+			if !isClosed(w.Until) {
 				w.log.Error("stopped; applying goes on by itself once this is mended or skipped",
 					"subject", h.Subject, "at", h.Position, "problem", h.Problem, "remedy", h.Remedy)
 			}
 			began = time.Now()
 		}
-		if w.Until != nil {
+		if isClosed(w.Until) {
 			return h.Err()
 		}
 		// A costly try should not keep the target busy all the time.

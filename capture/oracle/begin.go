@@ -70,6 +70,7 @@ func (o *opening) begin(ctx context.Context, start moment.Moment) (*catalog.Cata
 			return nil, nil, err
 		}
 	}
+	c.GapUnlogged(nil, max(start.Position, cursor.SCN), nil)
 	c.SetStart(o.Window.Start.String())
 	return c, first, nil
 }

@@ -221,9 +221,9 @@ func (o *opening) readDictionary(ctx context.Context, selects func(table.Name) b
 }
 
 func (o *opening) reader(c *catalog.Catalog, from capture.Resume) *follow.Reader {
-	var logs follow.Logs = redoreader.Logs{Shelf: o.shelf}
+	r := &follow.Reader{Logs: redoreader.Logs{Shelf: o.shelf}, Catalog: c, From: from, Window: o.Window, Live: &o.clock, Log: o.Log, OnClose: o.close}
 	if o.method == LogMiner {
-		logs = logminer.Logs{Shelf: o.shelf, Zone: o.clock.Zone}
+		r.Logs, r.Unlogged = logminer.Logs{Shelf: o.shelf, Zone: o.clock.Zone}, o.unlogged
 	}
-	return &follow.Reader{Logs: logs, Catalog: c, From: from, Window: o.Window, Live: &o.clock, Log: o.Log, OnClose: o.close}
+	return r
 }

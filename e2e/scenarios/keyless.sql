@@ -10,6 +10,9 @@ DELETE FROM rl_t WHERE a = 1 AND ROWNUM = 1;
 UPDATE rl_t SET b = 'single' WHERE a = 1 AND ROWNUM = 1;
 UPDATE rl_t SET b = 'was null' WHERE a IS NULL;
 DELETE FROM rl_t WHERE a = 2;
+INSERT INTO rl_t VALUES (NULL, NULL);
+COMMIT;
+DELETE FROM rl_t WHERE a IS NULL AND b IS NULL;
 COMMIT;
 -- expect TABLE rl_t ORDER BY a, b
 --   1|single

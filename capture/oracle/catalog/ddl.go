@@ -211,6 +211,7 @@ func (e *edit) followParents() error {
 // the source gave up when it branched at an SCN.
 func (c *Catalog) Abandon(branch redo.SCN, changed []table.Name, rows *sorter.Transaction) {
 	reason := fmt.Sprintf("the source was opened with RESETLOGS at SCN %d, and lost later commits that were published", branch)
+	c.state.Unlogged = min(c.state.Unlogged, branch)
 	for _, t := range c.tables {
 		if t.Altered >= branch {
 			t.Altered, t.Lost = 0, reason+", a change to the table's columns among them"

@@ -31,6 +31,8 @@ type state struct {
 	// Rules and Start are the settings that the task was given.
 	Rules string `json:"rules"`
 	Start string `json:"start,omitempty"`
+	// Unlogged is the SCN up to which writes without redo are accounted for.
+	Unlogged redo.SCN `json:"unlogged,omitempty"`
 	// Given holds a fingerprint of each table as the dictionary gave it, by
 	// object id, and under 0 one of the rest. It tells the user's corrections from the work of DDL.
 	Given  map[uint32]string `json:"given"`

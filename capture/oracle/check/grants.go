@@ -86,7 +86,7 @@ func (c *checker) readerGrants(ctx context.Context) error {
 	if !slices.Contains(held, "LOGMINING") {
 		return nil // Without it the view is refused, whether or not it is granted.
 	}
-	return c.needViews(ctx, "V$LOGMNR_CONTENTS", "V$LOGMNR_LOGS")
+	return c.needViews(ctx, "V$LOGMNR_CONTENTS", "V$LOGMNR_LOGS", "V$DATAFILE")
 }
 
 // tableGrant tries a read AS OF an SCN, which a load needs.

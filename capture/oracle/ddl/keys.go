@@ -91,7 +91,7 @@ func (e *edit) alterUnknown(name string, a action, isKey bool) {
 
 func (e *edit) alterConstraint(s selector, a action) {
 	t := e.t
-	if s.primary || !s.unnamed && s.picks(t.KeyName) {
+	if s.primary || !s.unnamed && s.picks(t.KeyName) || s.columns != nil && slices.Equal(t.Key, s.columns) {
 		e.alterKey(a)
 	}
 	t.UniqueKeys = alterEach(t.UniqueKeys, a, func(k *dictionary.UniqueKey) bool {

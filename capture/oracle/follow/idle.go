@@ -28,8 +28,9 @@ func (r *Reader) idle(ctx context.Context, rest time.Duration) (done bool, err e
 	if branch := r.merge.Branch(); branch != nil && (cursor.SCN >= branch.SCN || r.merge.Branched() != nil) {
 		return false, r.branch(ctx, cursor, branch)
 	}
-	if r.ended() {
-		return true, nil
+	done = r.ended()
+	if err := r.watchUnlogged(ctx, done); done || err != nil {
+		return done, err
 	}
 	select {
 	case <-ctx.Done():
@@ -61,7 +62,7 @@ func (r *Reader) branch(ctx context.Context, old threads.Cursor, branch *threads
 	if overrun && r.handed {
 		return capture.ErrReopen
 	}
-	next := threads.Cursor{Database: old.Database, Resetlogs: branch.Resetlogs}
+	next := threads.Cursor{Reader: old.Reader, Database: old.Database, Resetlogs: branch.Resetlogs}
 	merge, err := r.Logs.Merge(ctx, next, threads.Cursor{}, r.Catalog)
 	if err != nil {
 		return err

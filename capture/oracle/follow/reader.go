@@ -29,9 +29,11 @@ type Reader struct {
 	From   capture.Resume
 	Window window.Window
 	// Live is nil for a folder, whose owner can add what is missing.
-	Live    *Live
-	Log     *slog.Logger
-	OnClose func()
+	Live *Live
+	// Unlogged is nil if the records themselves show every unlogged write.
+	Unlogged Unlogged
+	Log      *slog.Logger
+	OnClose  func()
 
 	sorter  *sorter.Sorter
 	decoder *redo.Decoder
@@ -45,6 +47,8 @@ type Reader struct {
 	handed bool
 	// failed is set once a record may have been decoded in part.
 	failed bool
+	// watched is when Unlogged was last called.
+	watched time.Time
 	// parked is the last transaction reported as parked.
 	parked string
 	// bottomed is set once the oldest logs have been searched for beginnings.

@@ -180,6 +180,8 @@ func (n *NLS) ParseTime(text string, t Type, model string) string {
 			zone = r.take(len(text), letterSet+digitSet+"+-:/_")
 		case e[0] == '"':
 			r.rest = strings.TrimPrefix(r.rest, strings.ToUpper(strings.Trim(e, `"`)))
+		case e == "X" || e == ".":
+			r.take(1, ".,")
 		case len(e) == 1 && e != " ":
 			r.take(1, "-/,.;:")
 		}
