@@ -9,7 +9,7 @@ GOLANGCI_DIR := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/redoline/golangci-lint-$(
 
 .DEFAULT_GOAL := help
 # bin/services is phony because Go knows better than make when it is stale.
-.PHONY: help build test demo bench soak fuzz lint services services-stop bin/services
+.PHONY: help build test demo bench chaos soak fuzz lint services services-stop bin/services
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -26,6 +26,9 @@ demo: build ## Replicate a generated workload and compare the target with the so
 
 bench: build ## Measure decoding, capture, apply and the whole route (flags in ARGS)
 	@go run ./e2e/bench $(ARGS)
+
+chaos: ## Replicate through kills, freezes and cuts of every process (flags in ARGS)
+	@go run ./e2e/chaos $(ARGS)
 
 soak: bin/services ## Run the long tests
 	bin/services with -- go test -tags soak -timeout 60m -count 1 -v -run Soak ./e2e/

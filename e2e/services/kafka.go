@@ -32,6 +32,28 @@ type Kafka struct {
 // StartKafka starts an empty broker and returns once it serves transactions.
 // ctx bounds the start alone; the caller must Stop the broker.
 func StartKafka(ctx context.Context) (*Kafka, error) {
+	ports, err := freePorts(2)
+	if err != nil {
+		return nil, err
+	}
+	k, err := newKafka(ctx, ports[0], ports[1], "-Xms256m", "-Xmx1g")
+	if err != nil {
+		return nil, err
+	}
+	k.afterCrash = k.fenceDeadBroker
+	settings := fmt.Sprintf(`
+listeners=PLAINTEXT://%[1]s,CONTROLLER://%[2]s
+advertised.listeners=PLAINTEXT://%[1]s
+controller.quorum.voters=1@%[2]s
+`, k.addr, k.controllerAddr)
+	if err := k.create(ctx, k.formatter(newClusterID(), settings)); err != nil {
+		return nil, err
+	}
+	return k, nil
+}
+
+// newKafka returns a node that has an empty folder, and has not been started.
+func newKafka(ctx context.Context, port, controllerPort int, javaOptions ...string) (*Kafka, error) {
 	java, err := ensureJava(ctx)
 	if err != nil {
 		return nil, err
@@ -40,28 +62,19 @@ func StartKafka(ctx context.Context) (*Kafka, error) {
 	if err != nil {
 		return nil, err
 	}
-	ports, err := freePorts(2)
-	if err != nil {
-		return nil, err
-	}
 	dir, err := os.MkdirTemp("", "redoline-kafka-")
 	if err != nil {
 		return nil, err
 	}
-
-	k := &Kafka{java: java, jars: jars, addr: loopbackAddr(ports[0]), controllerAddr: loopbackAddr(ports[1])}
+	k := &Kafka{java: java, jars: jars, addr: loopbackAddr(port), controllerAddr: loopbackAddr(controllerPort)}
 	k.server = server{
 		name: "Kafka",
 		dir:  dir,
 		command: func() *exec.Cmd {
-			return exec.Command(java, k.javaArgs("-Xms256m", "-Xmx1g", "kafka.Kafka", k.settingsFile())...)
+			return exec.Command(java, append(k.javaArgs(javaOptions...), "kafka.Kafka", k.settingsFile())...)
 		},
-		probe:      func(ctx context.Context) error { return probeKafka(ctx, k.addr) },
-		quit:       syscall.SIGKILL,
-		afterCrash: k.fenceDeadBroker,
-	}
-	if err := k.create(ctx, k.initialize); err != nil {
-		return nil, err
+		probe: func(ctx context.Context) error { return probeKafka(ctx, k.addr) },
+		quit:  syscall.SIGKILL,
 	}
 	return k, nil
 }
@@ -74,22 +87,23 @@ func AwaitKafka(ctx context.Context, addr string) error {
 	return await(ctx, func(ctx context.Context) error { return probeKafka(ctx, addr) })
 }
 
-func (k *Kafka) initialize(ctx context.Context) error {
-	settings := kafkaSettings + fmt.Sprintf(`
-listeners=PLAINTEXT://%[1]s,CONTROLLER://%[2]s
-advertised.listeners=PLAINTEXT://%[1]s
-controller.quorum.voters=1@%[2]s
-log.dirs=%[3]s
-`, k.addr, k.controllerAddr, filepath.Join(k.dir, "data"))
-	if err := os.WriteFile(k.settingsFile(), []byte(settings), 0o600); err != nil {
-		return err
+func newClusterID() string {
+	var id [16]byte
+	rand.Read(id[:])
+	return base64.RawURLEncoding.EncodeToString(id[:])
+}
+
+// formatter returns a function that lays out the node's folder. The settings
+// given override those of kafka.properties.
+func (k *Kafka) formatter(clusterID, settings string) func(context.Context) error {
+	return func(ctx context.Context) error {
+		all := kafkaSettings + settings + "log.dirs=" + filepath.Join(k.dir, "data") + "\n"
+		if err := os.WriteFile(k.settingsFile(), []byte(all), 0o600); err != nil {
+			return err
+		}
+		return runQuietly(exec.CommandContext(ctx, k.java, k.javaArgs(
+			shortRun, "kafka.tools.StorageTool", "format", "--cluster-id="+clusterID, "--config", k.settingsFile())...))
 	}
-	var clusterID [16]byte
-	rand.Read(clusterID[:])
-	return runQuietly(exec.CommandContext(ctx, k.java, k.javaArgs(
-		shortRun, "kafka.tools.StorageTool", "format",
-		"--cluster-id="+base64.RawURLEncoding.EncodeToString(clusterID[:]),
-		"--config", k.settingsFile())...))
 }
 
 func (k *Kafka) settingsFile() string { return filepath.Join(k.dir, "server.properties") }

@@ -42,6 +42,18 @@ func StartPostgres(ctx context.Context) (*Postgres, error) {
 	if err != nil {
 		return nil, err
 	}
+	p, err := newPostgres(bin, owner, rand.Text())
+	if err != nil {
+		return nil, err
+	}
+	if err := p.create(ctx, p.initialize); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// newPostgres returns a server that has an empty folder, and has not been started.
+func newPostgres(bin string, owner account, password string) (*Postgres, error) {
 	ports, err := freePorts(1)
 	if err != nil {
 		return nil, err
@@ -51,7 +63,7 @@ func StartPostgres(ctx context.Context) (*Postgres, error) {
 		return nil, err
 	}
 
-	p := &Postgres{bin: bin, owner: owner, port: ports[0], password: rand.Text()}
+	p := &Postgres{bin: bin, owner: owner, port: ports[0], password: password}
 	p.server = server{
 		name:    "PostgreSQL",
 		dir:     dir,
@@ -59,17 +71,22 @@ func StartPostgres(ctx context.Context) (*Postgres, error) {
 		probe:   func(ctx context.Context) error { return probePostgres(ctx, p.URL()) },
 		quit:    syscall.SIGQUIT, // Unlike SIGKILL, it frees the shared memory.
 	}
-	if err := p.create(ctx, p.initialize); err != nil {
-		return nil, err
-	}
 	return p, nil
 }
 
 // URL connects as a role that owns its database and may create others. As on a
 // managed service, it is not a superuser.
-func (p *Postgres) URL() string {
-	return fmt.Sprintf("postgres://%[1]s:%[2]s@%[3]s/%[1]s?sslmode=disable", postgresRole, p.password, loopbackAddr(p.port))
+func (p *Postgres) URL() string { return p.URLVia(p.Addr()) }
+
+// URLVia is URL for a client that reaches the server at another address.
+func (p *Postgres) URLVia(addr string) string { return p.urlOf(postgresRole, addr) }
+
+func (p *Postgres) urlOf(role, addr string) string {
+	return fmt.Sprintf("postgres://%s:%s@%s/%s?sslmode=disable", role, p.password, addr, postgresRole)
 }
+
+// Addr is the server's host:port.
+func (p *Postgres) Addr() string { return loopbackAddr(p.port) }
 
 // Restart starts the server on the same data and port, killing it first if it
 // is running, and waits until it has recovered.
@@ -91,7 +108,7 @@ func AwaitPostgres(ctx context.Context, url string) error {
 	return await(ctx, func(ctx context.Context) error { return probePostgres(ctx, url) })
 }
 
-// initialize gives the superuser no password, and so no way in: the role is
+// initialize gives the superuser no password, and so no way in: the roles are
 // made in single-user mode instead.
 func (p *Postgres) initialize(ctx context.Context) error {
 	initdb := p.program(ctx, "initdb", "-D", p.dataDir(), "--username=postgres", "--encoding=UTF8", "--locale=C",
@@ -101,7 +118,8 @@ func (p *Postgres) initialize(ctx context.Context) error {
 	}
 	setup := p.program(ctx, "postgres", "--single", "-D", p.dataDir(), "-c", "exit_on_error=on", "postgres")
 	setup.Stdin = strings.NewReader(fmt.Sprintf(
-		"CREATE ROLE %[1]s LOGIN CREATEDB PASSWORD '%[2]s'\nCREATE DATABASE %[1]s OWNER %[1]s\n", postgresRole, p.password))
+		"CREATE ROLE %[1]s LOGIN CREATEDB PASSWORD '%[2]s'\nCREATE DATABASE %[1]s OWNER %[1]s\nCREATE ROLE %[3]s LOGIN REPLICATION PASSWORD '%[2]s'\n",
+		postgresRole, p.password, replicationRole))
 	return runQuietly(setup)
 }
 

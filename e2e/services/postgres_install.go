@@ -36,7 +36,8 @@ func ensurePostgres(ctx context.Context, owner account) (string, error) {
 // postgresFolders lists where the server may be, best first.
 func postgresFolders(condaPrefix string) []string {
 	var folders []string
-	if initdb := onPath("initdb"); initdb != "" {
+	// A link on the path may have few of the other programs beside it.
+	if initdb, err := filepath.EvalSymlinks(onPath("initdb")); err == nil && initdb != "." {
 		folders = append(folders, filepath.Dir(initdb))
 	}
 	debian, _ := filepath.Glob("/usr/lib/postgresql/[1-9][0-9]/bin") // Only a malformed pattern fails.

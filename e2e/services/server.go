@@ -14,7 +14,7 @@ import (
 
 const (
 	// Generous, because log recovery competes with other tests for the cores.
-	startTimeout = 2 * time.Minute
+	startTimeout = 5 * time.Minute
 	probeTimeout = 5 * time.Second
 	probePause   = 100 * time.Millisecond
 	logTailBytes = 4 << 10

@@ -1,0 +1,165 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"syscall"
+	"time"
+)
+
+// diskPatience is how long a disk stays full if no spill meets it, as when another fault holds up the route.
+const diskPatience = 6 * time.Second
+
+// inflict returns once the fault is over, and what it killed has been started again.
+func (r *rig) inflict(ctx context.Context, f fault) error {
+	switch f.part {
+	case captures, appliers:
+		return r.strikeService(ctx, f)
+	case brokers:
+		return r.strikeBroker(ctx, f)
+	case postgres:
+		return r.strikeTarget(ctx, f)
+	default:
+		defer excuseAll(r.captures[:], noDatabase)()
+		r.note(f, string(oracle))
+		hold(ctx, f, r.captures[0].database, r.captures[1].database)
+		return nil
+	}
+}
+
+func (r *rig) pair(p part) pair {
+	if p == captures {
+		return r.captures
+	}
+	return r.appliers
+}
+
+func (r *rig) note(f fault, victim string) {
+	r.journal.Printf("FAULT %s: %s, %v", victim, f.action, f.length)
+}
+
+// hold cuts or stalls links for the length of f.
+func hold(ctx context.Context, f fault, links ...*link) {
+	defer disturb(f.action, links...)()
+	sleep(ctx, f.length)
+}
+
+func excuseAll(all []*service, e excuse) (end func()) {
+	var ends []func()
+	for _, s := range all {
+		ends = append(ends, s.excuse(e))
+	}
+	return func() {
+		for _, end := range ends {
+			end()
+		}
+	}
+}
+
+func (r *rig) strikeService(ctx context.Context, f fault) error {
+	const standbyOdds = 5
+	if f.action == fillDisk {
+		return r.fillDisks(ctx, f)
+	}
+	victim, standby := r.pair(f.part).roles()
+	if f.choice%standbyOdds == 0 {
+		victim = standby
+	}
+	r.note(f, victim.name)
+	if f.action == kill {
+		victim.end(syscall.SIGKILL)
+		sleep(ctx, f.length)
+		victim.revive()
+		return nil
+	}
+	defer victim.excuse(noKafka, noDatabase)()
+	if f.action == freeze {
+		defer victim.freeze()()
+		sleep(ctx, f.length)
+		return nil
+	}
+	sides := [][]*link{victim.kafka[:], {victim.database}, append(victim.kafka[:], victim.database)}
+	hold(ctx, f, sides[f.choice/standbyOdds%len(sides)]...)
+	return nil
+}
+
+// fillDisks fills the disks of both services, and asks for a transaction that must spill.
+func (r *rig) fillDisks(ctx context.Context, f fault) error {
+	p := r.pair(f.part)
+	r.note(f, string(f.part)+"s")
+	defer excuseAll(p[:], noDisk)()
+	before := p.diskStops()
+	if err := errors.Join(p[0].setDiskFull(true), p[1].setDiskFull(true)); err != nil {
+		return err
+	}
+	r.source.askForDraw()
+	waiting, cancel := context.WithTimeout(ctx, diskPatience)
+	defer cancel()
+	_ = await(waiting, "a spill fails", func() bool { return p.diskStops() > before }) // The report tells how many did.
+	sleep(ctx, f.length)
+	return errors.Join(p[0].setDiskFull(false), p[1].setDiskFull(false))
+}
+
+func (r *rig) strikeBroker(ctx context.Context, f fault) error {
+	node := f.choice % len(r.cluster)
+	broker := r.cluster[node]
+	r.note(f, fmt.Sprint(brokers, node+1))
+	defer excuseAll(r.services(), noKafka)()
+	if f.action == kill || f.action == freeze {
+		return strikeServer(ctx, f, broker)
+	}
+	links := []*link{r.between[node]}
+	for _, s := range r.services() {
+		links = append(links, s.kafka[node])
+	}
+	hold(ctx, f, links...)
+	return nil
+}
+
+func (r *rig) strikeTarget(ctx context.Context, f fault) error {
+	r.note(f, string(postgres))
+	defer excuseAll(r.appliers[:], noDatabase)()
+	switch f.action {
+	case promote:
+		return r.target.failOver(ctx, longestShort, f.length)
+	case kill, freeze:
+		return strikeServer(ctx, f, r.target.primary.Load())
+	default:
+		hold(ctx, f, r.target.clients...)
+		return nil
+	}
+}
+
+// daemon is a broker or PostgreSQL.
+type daemon interface {
+	Kill() error
+	Restart(context.Context) error
+	WhileFrozen(wait func()) error
+}
+
+func strikeServer(ctx context.Context, f fault, victim daemon) error {
+	if f.action == freeze {
+		return victim.WhileFrozen(func() { sleep(ctx, f.length) })
+	}
+	if err := victim.Kill(); err != nil {
+		return err
+	}
+	sleep(ctx, f.length)
+	return victim.Restart(ctx)
+}
+
+// takeOver kills or freezes a leader, and returns the time until its standby has the lead.
+func (r *rig) takeOver(ctx context.Context, f fault) (time.Duration, error) {
+	leader, standby := r.pair(f.part).roles()
+	r.note(f, leader.name)
+	began := time.Now()
+	if f.action == killLeader {
+		leader.end(syscall.SIGKILL)
+		defer leader.revive()
+	} else {
+		defer leader.freeze()()
+	}
+	err := await(ctx, standby.name+" takes over", func() bool { return standby.standing().ledAt.After(began) })
+	return standby.standing().ledAt.Sub(began), err
+}

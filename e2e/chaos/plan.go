@@ -1,0 +1,124 @@
+package main
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+)
+
+// part is what a fault strikes.
+type part string
+
+const (
+	captures part = "capture"
+	appliers part = "applier"
+	brokers  part = "broker"
+	postgres part = "postgres"
+	oracle   part = "source"
+)
+
+var parts = []part{captures, appliers, brokers, postgres, oracle}
+
+// action is what a fault does.
+type action string
+
+const (
+	kill     action = "kill"
+	freeze   action = "freeze"
+	cut      action = "cut"
+	stall    action = "stall"
+	fillDisk action = "fill disk"
+	promote  action = "promote"
+	// These strike a leader on a healthy route, and last until its standby has taken over.
+	killLeader   action = "kill until takeover"
+	freezeLeader action = "freeze until takeover"
+)
+
+type kind struct {
+	part   part
+	action action
+}
+
+func (k kind) String() string { return fmt.Sprintf("%s: %s", k.part, k.action) }
+
+// deck gives each kind's share of the faults. Those that cost many seconds are few.
+var deck = []struct {
+	kind
+	cards int
+}{
+	{kind{captures, kill}, 2}, {kind{captures, freeze}, 4}, {kind{captures, cut}, 6}, {kind{captures, stall}, 3}, {kind{captures, fillDisk}, 1},
+	{kind{appliers, kill}, 6}, {kind{appliers, freeze}, 4}, {kind{appliers, cut}, 6}, {kind{appliers, stall}, 3}, {kind{appliers, fillDisk}, 1},
+	{kind{brokers, kill}, 1}, {kind{brokers, freeze}, 3}, {kind{brokers, cut}, 4}, {kind{brokers, stall}, 2},
+	{kind{postgres, kill}, 2}, {kind{postgres, freeze}, 2}, {kind{postgres, cut}, 3}, {kind{postgres, stall}, 2}, {kind{postgres, promote}, 2},
+	{kind{oracle, cut}, 4}, {kind{oracle, stall}, 2},
+}
+
+const (
+	faultsPerRound = 21
+	// A short fault is over before anyone takes over, and a long one is not.
+	longestShort = 700 * time.Millisecond
+	shortestLong = 7 * time.Second
+	longOdds     = 14
+	longestPause = 500 * time.Millisecond
+	// Every so many rounds begin with a takeover.
+	takeoverEvery = 3
+)
+
+type fault struct {
+	kind
+	// pause comes before the fault.
+	pause, length time.Duration
+	// choice picks among the part's processes, and among a process's connections.
+	choice int
+}
+
+// round is faults after which the route must recover. The takeovers come first.
+// Then the faults of one part follow each other, and those of different parts overlap.
+type round struct{ takeovers, faults []fault }
+
+func (r round) size() int { return len(r.takeovers) + len(r.faults) }
+
+// plan draws a run's faults. The first round has every kind of the deck once.
+// A longer plan begins with the shorter one of the same seed.
+func plan(seed uint64, faults int) (rounds []round) {
+	random := rand.New(rand.NewPCG(seed, 0))
+	var cards []kind
+	for dealt := 0; faults > 0; faults -= rounds[len(rounds)-1].size() {
+		var r round
+		if len(rounds)%takeoverEvery == 0 {
+			how := []action{freezeLeader, killLeader}[len(rounds)/takeoverEvery%2]
+			r.takeovers = []fault{{kind: kind{captures, how}}, {kind: kind{appliers, how}}}[:min(2, faults)]
+		}
+		for ; len(r.faults) < faultsPerRound && r.size() < faults; dealt++ {
+			if len(cards) == 0 {
+				cards = shuffledDeck(random, dealt == 0)
+			}
+			r.faults, cards = append(r.faults, draw(random, cards[0])), cards[1:]
+		}
+		rounds = append(rounds, r)
+	}
+	return rounds
+}
+
+func shuffledDeck(random *rand.Rand, oneOfEach bool) (cards []kind) {
+	for _, share := range deck {
+		if oneOfEach {
+			share.cards = 1
+		}
+		cards = append(cards, slices.Repeat([]kind{share.kind}, share.cards)...)
+	}
+	random.Shuffle(len(cards), func(i, j int) { cards[i], cards[j] = cards[j], cards[i] })
+	return cards
+}
+
+func draw(random *rand.Rand, k kind) fault {
+	upTo := func(d time.Duration) time.Duration {
+		return time.Duration(random.Int64N(int64(d))).Round(time.Millisecond)
+	}
+	f := fault{kind: k, pause: upTo(longestPause), length: upTo(longestShort), choice: random.IntN(1 << 20)}
+	if random.IntN(longOdds) == 0 {
+		f.length += shortestLong
+	}
+	return f
+}
