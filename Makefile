@@ -21,10 +21,10 @@ build: ## Build bin/redoline and the Oracle simulator, bin/orasim
 test: bin/services ## Run unit and end-to-end tests against real Kafka and PostgreSQL
 	bin/services with -- go test -timeout 14m ./...
 
-demo: build ## Replicate a generated workload and compare the target with the source
+demo: build ## Replicate a live simulated workload and compare the target with the source
 	@go run ./e2e/demo
 
-bench: build ## Measure decoding, capture, apply and the whole route (flags in ARGS)
+bench: build ## Measure decoding, capture, apply, the whole route and latency (flags in ARGS)
 	@go run ./e2e/bench $(ARGS)
 
 chaos: ## Replicate through kills, freezes and cuts of every process (flags in ARGS)

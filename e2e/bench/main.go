@@ -38,6 +38,9 @@ type section struct {
 var sections = []section{
 	{"decode", (*bench).decode},
 	{"route", (*bench).route},
+	{"apply", (*bench).apply},
+	// Last, as the simulator in this process would count in its children's peak memory.
+	{"live", (*bench).live},
 }
 
 func main() {

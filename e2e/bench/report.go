@@ -18,8 +18,12 @@ func (t timings) median(of func(harness.Result) float64) float64 {
 	for i, result := range t {
 		values[i] = of(result)
 	}
+	return percentile(values, 50)
+}
+
+func percentile(values []float64, percent int) float64 {
 	slices.Sort(values)
-	return values[len(values)/2]
+	return values[len(values)*percent/100]
 }
 
 func (t timings) wall() float64 {

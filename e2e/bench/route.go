@@ -49,8 +49,12 @@ func (b *bench) route(ctx context.Context) error {
 		row("capture alone", capture), row("apply alone", apply), row("the whole route", whole))
 }
 
+func (b *bench) task(name string) topics.Task {
+	return topics.Task{Name: name, Brokers: []string{b.servers.Kafka.Addr()}}
+}
+
 func (b *bench) published(ctx context.Context, task string) (float64, error) {
-	status, err := topics.Task{Name: task, Brokers: []string{b.servers.Kafka.Addr()}}.Status(ctx)
+	status, err := b.task(task).Status(ctx)
 	if err != nil {
 		return 0, err
 	}

@@ -10,10 +10,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 
 	"redoline/e2e/orasim/engine"
 	"redoline/e2e/orasim/redolog"
@@ -29,6 +31,9 @@ const (
 	Shapes = "shapes"
 	// Bulk is one transaction that inserts all its rows into one table.
 	Bulk = "bulk"
+	// Hot mostly updates a hundred rows, Wide has rows of a hundred columns, and
+	// Tables spreads its changes over 154 tables. All have foreign keys.
+	Hot, Wide, Tables = "hot", "wide", "tables"
 )
 
 // What Generate writes in its folder.
@@ -84,7 +89,9 @@ type run struct {
 	err error
 }
 
-var workloads = map[string]func(*run){Orders: runOrders, Shapes: runShapes, Bulk: runBulk, Bank: runBank}
+var workloads = map[string]func(*run){
+	Orders: runOrders, Shapes: runShapes, Bulk: runBulk, Bank: runBank, Hot: hotRows.run, Wide: wideRows.run, Tables: manyTables.run,
+}
 
 func newRun(db *engine.Database, seed uint64, goal int) *run {
 	return &run{
@@ -100,7 +107,7 @@ func (o Options) Validate() error {
 		problems = append(problems, errors.New("a folder to write in is needed"))
 	}
 	if workloads[cmp.Or(o.Workload, Orders)] == nil {
-		problems = append(problems, fmt.Errorf("the workload must be %s, %s, %s or %s", Orders, Bank, Shapes, Bulk))
+		problems = append(problems, fmt.Errorf("the workload must be one of %s", slices.Sorted(maps.Keys(workloads))))
 	}
 	if o.Changes < 0 {
 		problems = append(problems, errors.New("the number of changes must not be negative"))
