@@ -59,6 +59,8 @@ type Database struct {
 	OnEvent func(*Event)
 	// Logging is the supplemental logging of every table.
 	Logging Logging
+	// Unrecoverable is the SCN of the latest write that was not logged.
+	Unrecoverable redolog.SCN
 
 	log                *redolog.Writer
 	random             *rand.Rand

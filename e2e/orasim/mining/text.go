@@ -85,13 +85,17 @@ func (r *row) statement(op operation, before, after engine.Values) string {
 		all := r.positions(after)
 		b = r.list(append(b, "insert into "+table+"("...), all, "", ",", func(b []byte, i int) []byte { return append(b, names[i]...) })
 		b = r.list(append(b, ") values ("...), all, "", ",", func(b []byte, i int) []byte { return r.literal(b, i, after[i].Stored) })
-		r.buffer = append(b, ')')
-		return r.finish(r.buffer)
+		b = append(b, ')')
+		r.buffer = b
+		return r.finish(b)
 	case remove:
 		b = append(b, "delete from "+table...)
 	default:
 		// A rewritten row does not show that NULL was assigned to a column past its end.
 		shown := slices.DeleteFunc(slices.Clone(r.Assigned), func(position int) bool { return !slices.Contains(r.Logged, position) })
+		if len(shown) == 0 {
+			shown = r.Assigned
+		}
 		b = r.list(append(b, "update "+table...), shown, " set ", ", ", func(b []byte, i int) []byte {
 			return r.literal(append(append(b, names[i]...), " = "...), i, after[i].Stored)
 		})

@@ -126,7 +126,7 @@ func (c *compiler) apply(e *sqltext.Expr, args []Value) Value {
 		return extract(e.Value, args[0])
 	case e.Op == sqltext.OpNegate:
 		return c.arithmetic("*", args[0], Constant(scalar.Int(-1), scalar.Number))
-	case len(e.Op) == 1 && strings.Contains("+-*/", e.Op) && n == 2:
+	case slices.Contains([]string{"+", "-", "*", "/"}, e.Op) && n == 2:
 		return c.arithmetic(e.Op, args[0], args[1])
 	}
 	if v, known := c.function(e.Op, args); known {

@@ -69,6 +69,8 @@ func Constant(v string, t scalar.Type) Value { return Value{t, func(Row) string 
 // Environment is the session that a statement runs in.
 type Environment interface {
 	NLS() *scalar.NLS
+	// Interrupt raises an error if the client has given up. Long loops call it.
+	Interrupt()
 	// Open returns a table or view.
 	Open(sqltext.Table) Relation
 	// Resolve returns a bind, or a name or function that this package does not know.

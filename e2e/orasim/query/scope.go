@@ -91,7 +91,11 @@ func (s *scope) open(sel *sqltext.Select) *scope {
 		if len(sel.From) != 1 || sel.From[0].Name != "DUAL" {
 			raise.Unsupported("CONNECT BY on anything but DUAL")
 		}
-		inner.sources[0].connectBy = inner.direct().condition(sel.ConnectBy)
+		condition := inner.direct().condition(sel.ConnectBy)
+		inner.sources[0].connectBy.Eval = func(r Row) string {
+			s.plan.env.Interrupt()
+			return condition.Eval(r)
+		}
 	}
 	for _, e := range conjuncts(sel.Where) {
 		if src := inner.onlySource(e); src != nil {

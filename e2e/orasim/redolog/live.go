@@ -109,8 +109,8 @@ func (w *Writer) OpenThread(number int) error {
 }
 
 // ResetLogs ends all logs and starts an incarnation that branches at an earlier
-// SCN, or where the logs end if that is 0. Whatever recover logs is thrown away.
-func (w *Writer) ResetLogs(at SCN, recover func(at SCN)) error {
+// SCN, or where the logs end if that is 0. Whatever between logs is thrown away.
+func (w *Writer) ResetLogs(at SCN, between func(at SCN)) error {
 	next := w.advance()
 	for _, t := range w.threads {
 		t.end(next)
@@ -119,7 +119,7 @@ func (w *Writer) ResetLogs(at SCN, recover func(at SCN)) error {
 		at = next
 	}
 	w.muted = true
-	recover(at)
+	between(at)
 	w.muted = false
 	prior := w.incarnations[len(w.incarnations)-1]
 	w.incarnations = append(w.incarnations, Incarnation{prior.ID + 100, prior.ID, at, prior.SCN, w.clock})

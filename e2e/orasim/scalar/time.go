@@ -136,10 +136,15 @@ func AddSeconds(at time.Time, seconds *big.Rat) time.Time {
 func splitSeconds(seconds *big.Rat) (whole, nanos int64) {
 	all := Round(new(big.Rat).Mul(seconds, pow10(9)), 0).Num()
 	quotient, rest := new(big.Int).QuoRem(all, big.NewInt(1e9), new(big.Int))
-	if quotient.CmpAbs(big.NewInt(1e9*secondsPerDay)) >= 0 {
+	return within(quotient, secondsPerDay), rest.Int64()
+}
+
+// within refuses an amount whose leading field, of so many units, has over nine digits.
+func within(amount *big.Int, units int64) int64 {
+	if amount.CmpAbs(big.NewInt(1e9*units)) >= 0 {
 		raise.ORA(1873, "the leading precision of the interval is too small")
 	}
-	return quotient.Int64(), rest.Int64()
+	return amount.Int64()
 }
 
 const secondsPerDay = 86400
@@ -179,7 +184,7 @@ var (
 func Interval(amount *big.Rat, unit string) (string, Type) {
 	amount = new(big.Rat).Mul(amount, big.NewRat(Units[unit], 1))
 	if unit == "YEAR" || unit == "MONTH" {
-		return datum.YearToMonth(Round(amount, 0).Num().Int64()).Stored, YearMonth
+		return datum.YearToMonth(within(Round(amount, 0).Num(), 12)).Stored, YearMonth
 	}
 	return FromSeconds(amount), DaySecond
 }

@@ -53,9 +53,10 @@ func Split(script string) (steps []Step) {
 			if start < 0 {
 				start, depth, isBlock = at[0], 0, text == "BEGIN" || text == "DECLARE"
 			}
-			if text == "BEGIN" || text == "CASE" {
+			switch text {
+			case "BEGIN", "CASE":
 				depth++
-			} else if text == "END" {
+			case "END":
 				depth--
 			}
 			closed = text == "END" && depth == 0

@@ -92,7 +92,13 @@ func (s *session) systemView(name string) func() query.Relation {
 	name = strings.Replace(name, "V_$", "V$", 1)
 	scope, rest, _ := strings.Cut(name, "_")
 	if view, exists := views.Tables[rest]; exists && !s.asm && slices.Contains([]string{"DBA", "ALL", "USER"}, scope) {
-		return func() query.Relation { return view.Relation(s.definitions(scope)...) }
+		return func() query.Relation {
+			r := view.Relation(s.definitions(scope)...)
+			if scope == "USER" && !strings.HasPrefix(rest, "CONS") && !strings.HasPrefix(rest, "LOG_") {
+				r.Columns[0] = query.Column{Hidden: true} // These lack the owner.
+			}
+			return r
+		}
 	}
 	fixed, exists := fixedViews[strings.TrimPrefix(name, "G")]
 	switch {

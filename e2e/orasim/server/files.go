@@ -111,7 +111,7 @@ var diskGroupProcedures = map[string]procedure{
 			f.close()
 			raise.ORA(15056, "additional error message\nORA-17503: the mode, type or block size is not the file's")
 		}
-		a.session.files = append(a.files, f)
+		a.files = append(a.files, f)
 		a.setNumber(4, len(a.files)-1)
 		a.setNumber(5, a.blockSize())
 		a.setNumber(6, int(f.size)/a.blockSize()-1)

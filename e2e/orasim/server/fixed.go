@@ -226,6 +226,9 @@ var fixedViews = map[string]fixedView{
 			add(f.Name, n(f.Thread), u32(f.Sequence), scn(f.Low), scn(cmp.Or(f.Next, highestSCN)))
 		}
 	}},
+	"V$DATAFILE": {Columns: "FILE#:n=7 NAME=users01.dbf STATUS=ONLINE UNRECOVERABLE_CHANGE#:n CON_ID:n=0", Fill: func(s instance, add views.Add) {
+		add(scn(s.DB.Unrecoverable))
+	}},
 	"V$UNDOSTAT": {Columns: "BEGIN_TIME:d END_TIME:d TUNED_UNDORETENTION:n=900 CON_ID:n=0", Fill: func(s instance, add views.Add) {
 		add(date(s.server.incarnation().Time), date(time.Now()))
 	}},

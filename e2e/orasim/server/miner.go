@@ -49,7 +49,7 @@ var minerProcedures = map[string]procedure{
 		if len(a.miner.logs) == 0 {
 			raise.ORA(1307, "no LogMiner session is currently active")
 		}
-		a.session.miner = miner{}
+		a.miner = miner{}
 	}},
 }
 

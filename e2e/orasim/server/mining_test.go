@@ -46,7 +46,7 @@ func TestMinedInsertsReadAsRealOnes(t *testing.T) {
 	for i, typ := range types {
 		c.run("CREATE TABLE t_schema.t%d (id NUMBER, val %s)", i, typ)
 	}
-	var real []string
+	var printed []string
 	scalarInsert := regexp.MustCompile(`^insert into "T_SCHEMA"."T(\d|1[0-6])"`)
 	for lines := bufio.NewScanner(file); lines.Scan(); {
 		var row struct {
@@ -54,14 +54,14 @@ func TestMinedInsertsReadAsRealOnes(t *testing.T) {
 		}
 		if must(t, json.Unmarshal(lines.Bytes(), &row)); scalarInsert.MatchString(row.Text) {
 			c.run("%s", row.Text)
-			real = append(real, row.Text)
+			printed = append(printed, row.Text)
 		}
 	}
-	if len(real) != 2*len(types) {
-		t.Fatalf("the corpus gave %d inserts", len(real))
+	if len(printed) != 2*len(types) {
+		t.Fatalf("the corpus gave %d inserts", len(printed))
 	}
 	c.mine(terse)
-	c.want("SELECT sql_redo FROM v$logmnr_contents WHERE seg_owner = 'T_SCHEMA' AND operation_code = 1", strings.Join(real, "; "))
+	c.want("SELECT sql_redo FROM v$logmnr_contents WHERE seg_owner = 'T_SCHEMA' AND operation_code = 1", strings.Join(printed, "; "))
 }
 
 func TestMiningShowsRollbacksArraysAndOldDefinitions(t *testing.T) {

@@ -38,8 +38,9 @@ func (a arguments) number(i int) int      { return int(scalar.Whole(a.get(i, sca
 func (a arguments) scn(i int) redolog.SCN { return redolog.SCN(a.number(i)) }
 func (a arguments) truth(i int) bool      { return a.get(i, scalar.Boolean) == scalar.True }
 
-func (a arguments) seconds(i int) time.Duration {
-	return time.Duration(scalar.Float(cmp.Or(a.get(i, scalar.Double), scalar.FromFloat(0, scalar.Double))) * float64(time.Second))
+// seconds reads the first argument.
+func (a arguments) seconds() time.Duration {
+	return time.Duration(scalar.Float(cmp.Or(a.get(0, scalar.Double), scalar.FromFloat(0, scalar.Double))) * float64(time.Second))
 }
 
 func (a arguments) setNumber(i, n int) { a.assign(a.list[i], scalar.Int(n), scalar.Number) }
@@ -59,7 +60,7 @@ func (s *session) procedure(name string) procedure {
 		s.needPackage(pack)
 		p, s.directs, s.writes = faultProcedures[member], true, true
 	case name == "DBMS_SESSION.SLEEP", name == "DBMS_LOCK.SLEEP":
-		p = procedure{"SECONDS", 1, func(a arguments) { a.sleep(a.seconds(0)) }}
+		p = procedure{"SECONDS", 1, func(a arguments) { a.sleep(a.seconds()) }}
 	case name == "RAISE_APPLICATION_ERROR":
 		p = procedure{"NUM MSG", 2, func(a arguments) { raise.ORA(-a.number(0), "%s", a.text(1)) }}
 	}
@@ -102,8 +103,8 @@ func plain(f func(*Server) error) procedure {
 // faultProcedures is the package ORASIM, which Oracle lacks.
 var faultProcedures = map[string]procedure{
 	"DROP_CONNECTIONS":   certain("", 0, func(srv *Server, _ arguments) { srv.DropConnections() }),
-	"REFUSE_CONNECTIONS": certain("SECONDS", 1, func(srv *Server, a arguments) { srv.RefuseConnections(a.seconds(0)) }),
-	"STALL":              certain("SECONDS", 1, func(srv *Server, a arguments) { srv.Stall(a.seconds(0)) }),
+	"REFUSE_CONNECTIONS": certain("SECONDS", 1, func(srv *Server, a arguments) { srv.RefuseConnections(a.seconds()) }),
+	"STALL":              certain("SECONDS", 1, func(srv *Server, a arguments) { srv.Stall(a.seconds()) }),
 	"EXPIRE_UNDO":        certain("", 0, func(srv *Server, _ arguments) { srv.ExpireUndo() }),
 	"SET_LATE_REDO":      certain("ENABLED", 1, func(srv *Server, a arguments) { srv.SetLateRedo(a.truth(0)) }),
 	"FAIL_NEXT": certain("MATCH CODE TIMES AFTER_ROWS", 2, func(srv *Server, a arguments) {
@@ -115,7 +116,7 @@ var faultProcedures = map[string]procedure{
 	"FAILOVER":             plain((*Server).Failover),
 	"PAUSE_TRANSPORT":      plain((*Server).PauseTransport),
 	"RESUME_TRANSPORT":     plain((*Server).ResumeTransport),
-	"SET_APPLY_LAG":        direct("SECONDS", 1, func(srv *Server, a arguments) error { return srv.SetApplyLag(a.seconds(0)) }),
+	"SET_APPLY_LAG":        direct("SECONDS", 1, func(srv *Server, a arguments) error { return srv.SetApplyLag(a.seconds()) }),
 	"CLOSE_THREAD":         direct("THREAD", 1, func(srv *Server, a arguments) error { return srv.CloseThread(a.number(0)) }),
 	"OPEN_THREAD":          direct("THREAD", 1, func(srv *Server, a arguments) error { return srv.OpenThread(a.number(0)) }),
 	"HAZARD": direct("HAZARD OWNER TABLE_NAME", 3, func(srv *Server, a arguments) error {

@@ -83,10 +83,11 @@ func (s *session) checkAlive() {
 	if s.killed {
 		raise.If(tns.ErrHangUp)
 	}
-	s.checkCancelled()
+	s.Interrupt()
 }
 
-func (s *session) checkCancelled() {
+// Interrupt implements query.Environment.
+func (s *session) Interrupt() {
 	if s.ctx.Err() != nil {
 		raise.ORA(1013, "user requested cancel of current operation")
 	}

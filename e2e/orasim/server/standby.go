@@ -90,7 +90,7 @@ func (srv *Server) restart() {
 	}
 	for _, s := range srv.sessions {
 		if s.directs {
-			s.Session.Rollback()
+			s.rollback()
 			s.site = srv.primary()
 		} else {
 			s.kill()

@@ -26,6 +26,8 @@ SELECT next_change# FROM v$log WHERE status = 'CURRENT' AND next_change# > 92233
 SELECT resetlogs_id FROM v$database;
 -- error 904
 SELECT segment_column_id FROM dba_tab_columns;
+-- error 904
+SELECT owner FROM user_tables;
 -- error 942
 SELECT * FROM dba_no_such_view;
 -- error 918
