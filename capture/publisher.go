@@ -111,7 +111,9 @@ func (p *publisher) publishBatches(ctx context.Context, sorted *sorter.Sorter) e
 			if p.out.opened.IsZero() {
 				continue
 			}
-			if wait := commitEvery - time.Since(p.out.opened); wait > 0 && !batch.Drained {
+			// The source was drained when it made this batch, and may have made more since.
+			more := !batch.Drained || len(sorted.Batches()) > 0
+			if wait := commitEvery - time.Since(p.out.opened); wait > 0 && more {
 				due.Reset(wait)
 				continue
 			}
