@@ -8,9 +8,6 @@ import (
 	"time"
 )
 
-// diskPatience is how long a disk stays full if no spill meets it, as when another fault holds up the route.
-const diskPatience = 6 * time.Second
-
 // inflict returns once the fault is over, and what it killed has been started again.
 func (r *rig) inflict(ctx context.Context, f fault) error {
 	switch f.part {
@@ -21,7 +18,6 @@ func (r *rig) inflict(ctx context.Context, f fault) error {
 	case postgres:
 		return r.strikeTarget(ctx, f)
 	default:
-		defer excuseAll(r.captures[:], noDatabase)()
 		r.note(f, string(oracle))
 		hold(ctx, f, r.captures[0].database, r.captures[1].database)
 		return nil
@@ -73,7 +69,7 @@ func (r *rig) strikeService(ctx context.Context, f fault) error {
 		victim.revive()
 		return nil
 	}
-	defer victim.excuse(noKafka, noDatabase)()
+	defer victim.excuse(noKafka, noTarget)()
 	if f.action == freeze {
 		defer victim.freeze()()
 		sleep(ctx, f.length)
@@ -84,7 +80,7 @@ func (r *rig) strikeService(ctx context.Context, f fault) error {
 	return nil
 }
 
-// fillDisks fills the disks of both services, and asks for a transaction that must spill.
+// fillDisks fills the disks of both services, until a large transaction has failed to spill.
 func (r *rig) fillDisks(ctx context.Context, f fault) error {
 	p := r.pair(f.part)
 	r.note(f, string(f.part)+"s")
@@ -94,11 +90,9 @@ func (r *rig) fillDisks(ctx context.Context, f fault) error {
 		return err
 	}
 	r.source.askForDraw()
-	waiting, cancel := context.WithTimeout(ctx, diskPatience)
-	defer cancel()
-	_ = await(waiting, "a spill fails", func() bool { return p.diskStops() > before }) // The report tells how many did.
+	err := await(ctx, "a spill meets the full disk", func() bool { return p.diskStops() > before })
 	sleep(ctx, f.length)
-	return errors.Join(p[0].setDiskFull(false), p[1].setDiskFull(false))
+	return errors.Join(err, p[0].setDiskFull(false), p[1].setDiskFull(false))
 }
 
 func (r *rig) strikeBroker(ctx context.Context, f fault) error {
@@ -119,7 +113,7 @@ func (r *rig) strikeBroker(ctx context.Context, f fault) error {
 
 func (r *rig) strikeTarget(ctx context.Context, f fault) error {
 	r.note(f, string(postgres))
-	defer excuseAll(r.appliers[:], noDatabase)()
+	defer excuseAll(r.appliers[:], noTarget)()
 	switch f.action {
 	case promote:
 		return r.target.failOver(ctx, longestShort, f.length)

@@ -73,11 +73,16 @@ type fault struct {
 	choice int
 }
 
-// round is faults after which the route must recover. The takeovers come first.
-// Then the faults of one part follow each other, and those of different parts overlap.
-type round struct{ takeovers, faults []fault }
+// round is three steps, after each of which the route must recover.
+type round struct {
+	takeovers []fault
+	// disks fill one at a time, since only a route that flows gets as far as spilling.
+	disks []fault
+	// In a storm the faults of one part follow each other, and those of different parts overlap.
+	storm []fault
+}
 
-func (r round) size() int { return len(r.takeovers) + len(r.faults) }
+func (r round) size() int { return len(r.takeovers) + len(r.disks) + len(r.storm) }
 
 // plan draws a run's faults. The first round has every kind of the deck once.
 // A longer plan begins with the shorter one of the same seed.
@@ -90,11 +95,16 @@ func plan(seed uint64, faults int) (rounds []round) {
 			how := []action{freezeLeader, killLeader}[len(rounds)/takeoverEvery%2]
 			r.takeovers = []fault{{kind: kind{captures, how}}, {kind: kind{appliers, how}}}[:min(2, faults)]
 		}
-		for ; len(r.faults) < faultsPerRound && r.size() < faults; dealt++ {
+		for ; len(r.disks)+len(r.storm) < faultsPerRound && r.size() < faults; dealt++ {
 			if len(cards) == 0 {
 				cards = shuffledDeck(random, dealt == 0)
 			}
-			r.faults, cards = append(r.faults, draw(random, cards[0])), cards[1:]
+			if f := draw(random, cards[0]); f.action == fillDisk {
+				r.disks = append(r.disks, f)
+			} else {
+				r.storm = append(r.storm, f)
+			}
+			cards = cards[1:]
 		}
 		rounds = append(rounds, r)
 	}

@@ -94,7 +94,10 @@ func (t *trial) play(ctx context.Context, rounds []round) error {
 		if err := t.takeovers(ctx, r.takeovers); err != nil {
 			return err
 		}
-		if err := t.storm(ctx, r.faults); err != nil {
+		if err := t.oneByOne(ctx, r.disks); err != nil {
+			return err
+		}
+		if err := t.storm(ctx, r.storm); err != nil {
 			return err
 		}
 		t.journal.Printf("CALM")
@@ -145,6 +148,29 @@ func (t *trial) takeovers(ctx context.Context, faults []fault) error {
 	return t.recovery(ctx)
 }
 
+func (t *trial) oneByOne(ctx context.Context, faults []fault) error {
+	for _, f := range faults {
+		if err := t.strike(ctx, f); err != nil {
+			return err
+		}
+		if err := t.recovery(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *trial) strike(ctx context.Context, f fault) error {
+	if sleep(ctx, f.pause); ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	t.count(f)
+	if err := t.inflict(ctx, f); err != nil {
+		return fmt.Errorf("%s: %w", f.kind, err)
+	}
+	return nil
+}
+
 func (t *trial) storm(ctx context.Context, faults []fault) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for _, p := range parts {
@@ -153,12 +179,8 @@ func (t *trial) storm(ctx context.Context, faults []fault) error {
 				if f.part != p {
 					continue
 				}
-				if sleep(ctx, f.pause); ctx.Err() != nil {
-					return context.Cause(ctx)
-				}
-				t.count(f)
-				if err := t.inflict(ctx, f); err != nil {
-					return fmt.Errorf("%s: %w", f.kind, err)
+				if err := t.strike(ctx, f); err != nil {
+					return err
 				}
 			}
 			return nil

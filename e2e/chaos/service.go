@@ -16,11 +16,11 @@ import (
 // excuse is a stop that a fault can explain, by a phrase of its message.
 type excuse string
 
-// A service waits out an outage, but one that it meets at its start it takes for a wrong address.
 const (
-	noKafka    excuse = "no broker answers"
-	noDatabase excuse = "cannot connect"
-	noDisk     excuse = "spill folder"
+	// A service waits out an outage, but one that it meets at its start it takes for a wrong address.
+	noKafka  excuse = "no broker answers"
+	noTarget excuse = "cannot connect"
+	noDisk   excuse = "file too large"
 )
 
 var (
@@ -107,7 +107,7 @@ func (s *service) judgeExit(status int) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	killed := s.process == nil
-	s.process, s.ledAt, s.standingBy = nil, time.Time{}, false
+	defer func() { s.process, s.ledAt, s.standingBy = nil, time.Time{}, false }()
 	if killed {
 		return false
 	}
@@ -123,7 +123,7 @@ func (s *service) judgeExit(status int) bool {
 // explains reports whether a fault explains a stop's message, and counts it if so.
 func (s *service) explains(message string) bool {
 	for e, excused := range s.excused {
-		if excused && strings.Contains(message, string(e)) {
+		if excused && (e == noDisk || s.ledAt.IsZero() && !s.standingBy) && strings.Contains(message, string(e)) {
 			if s.stops++; e == noDisk {
 				s.diskStops++
 			}
@@ -216,15 +216,15 @@ func (s *service) limitDisk() error {
 
 // standing is what a service's log has told of it.
 type standing struct {
-	running, standingBy bool
-	ledAt               time.Time
-	stops, diskStops    int
+	standingBy       bool
+	ledAt            time.Time
+	stops, diskStops int
 }
 
 func (s *service) standing() standing {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return standing{s.process != nil, s.standingBy, s.ledAt, s.stops, s.diskStops}
+	return standing{s.standingBy, s.ledAt, s.stops, s.diskStops}
 }
 
 // pair is two services of which one leads.

@@ -19,10 +19,11 @@ import (
 const (
 	// accounts is the number that the bank workload opens.
 	accounts = 1000
-	// bankRate is in row changes a second.
-	bankRate = 300
-	// tickets is the number of rows in a draw, which is then well above --memory.
-	tickets = 3000
+	// bankRate is in row changes a second. Those of the draws count too.
+	bankRate = 400
+	// A draw is well above --memory by few wide rows, so that the bank does not pause for it.
+	tickets   = 200
+	noteBytes = 3900
 	// logSize makes logs switch, and online ones be reused, during a fault.
 	logSize = 4 << 20
 )
@@ -32,8 +33,8 @@ const (
 // cannot write it in slices, and spills it too.
 const (
 	createTickets = `CREATE TABLE app.tickets (
-		id NUMBER(9) PRIMARY KEY, place NUMBER(9) NOT NULL UNIQUE, draw NUMBER(9) NOT NULL, note VARCHAR2(300));`
-	insertTicket = "INSERT INTO app.tickets VALUES (%d, %[1]d, 0, 'unsold');\n"
+		id NUMBER(9) PRIMARY KEY, place NUMBER(9) NOT NULL UNIQUE, draw NUMBER(9) NOT NULL, note VARCHAR2(4000));`
+	insertTicket = "INSERT INTO app.tickets VALUES (%d, %[1]d, 0, '%s');\n"
 	drawTickets  = "UPDATE app.tickets SET place = %d - place, draw = draw + 1, note = '%s';"
 )
 
@@ -72,10 +73,12 @@ func (s *source) fill(ctx context.Context) error {
 	}
 	var inserts strings.Builder
 	for id := 1; id <= tickets; id++ {
-		fmt.Fprintf(&inserts, insertTicket, id)
+		fmt.Fprintf(&inserts, insertTicket, id, note(0))
 	}
 	return script.Run(ctx, s.URL(), inserts.String()+"COMMIT;")
 }
+
+func note(number uint32) string { return strings.Repeat(fmt.Sprintf("%010d", number), noteBytes/10) }
 
 // work runs the workloads until ctx ends. It returns the number of row changes
 // that the database has committed since its start.
@@ -110,7 +113,7 @@ func (s *source) draw(ctx context.Context) error {
 		if ctx.Err() != nil {
 			return nil
 		}
-		if err := execute(fmt.Sprintf(drawTickets, tickets+1, strings.Repeat(fmt.Sprintf("%010d", random.Uint32()), 30))); err != nil {
+		if err := execute(fmt.Sprintf(drawTickets, tickets+1, note(random.Uint32()))); err != nil {
 			return err
 		}
 		end, stayOpen := "COMMIT;", random.IntN(4) == 0

@@ -44,7 +44,7 @@ func StartCluster(ctx context.Context, between Route, clients ...Route) (_ Clust
 	var voters, settings []string
 	for node := range ClusterSize {
 		own := ports[node*perNode:][:perNode]
-		k, err := newKafka(ctx, own[0], own[1], "-Xmx320m", "-XX:+UseSerialGC", shortRun)
+		k, err := newKafka(ctx, own[0], own[1], "-Xmx320m", "-XX:+UseSerialGC", "-XX:-BytecodeVerificationRemote", shortRun)
 		if err != nil {
 			return nil, err
 		}
