@@ -70,6 +70,7 @@ type Database struct {
 	active             []*Session
 	objects            *Table
 	users              []string
+	lobs               lobs
 }
 
 // Open returns an empty database that writes redo as config says.

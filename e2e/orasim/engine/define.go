@@ -101,7 +101,9 @@ func (s *Session) logObjects(old, def *Definition) error {
 			now, now, now, one, {}, {}, datum.Int(0), {}, datum.Int(6), one, owner,
 		})
 	}
-	if old.Name == "" {
+	if old.Name == "" && def.IndexOrganized {
+		add(def.Segment.Object, 0, "", table)
+	} else if old.Name == "" {
 		add(def.Segment.Object, def.Segment.DataObject, "", table)
 	}
 	for _, p := range def.Partitions {

@@ -27,6 +27,8 @@ type Column struct {
 	// is set in a row, its NULL is a NULL.
 	Fill     datum.Value
 	GuardBit int
+	// LOB is nil in a column of any other type.
+	LOB *LOBColumn
 }
 
 // Kind is a kind of constraint.
@@ -135,6 +137,8 @@ type Definition struct {
 	// Rows that outgrow a block are chained.
 	BlockSize                       int
 	RowMovement, NoLogging, Dropped bool
+	// Compressed is advanced row compression, of about half the rows that are whole.
+	IndexOrganized, Compressed bool
 
 	// Key, ForeignKeys and LogAllColumns are shorthand, for CreateTable only.
 	Key           []string

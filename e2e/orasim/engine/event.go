@@ -27,6 +27,10 @@ type Event struct {
 	// Row numbers the events of one record.
 	Row int
 	DDL *redolog.DDL
+	// LOB is set in a step of writing one, whose Change only identifies the row.
+	LOB *LOBStep
+	// Placeholder hides the ROWID.
+	Placeholder bool
 }
 
 // watcher returns what publishes events of the open transaction, or nil if nobody listens.
@@ -47,6 +51,10 @@ func (s *Session) watcher(events ...Event) redolog.Watcher {
 // watch ties changes to the transaction's next record, and to the one that undoes it.
 func (s *Session) watch(changes ...Change) {
 	if s.db.OnEvent == nil {
+		return
+	}
+	if s.retell != nil {
+		s.watchRetold(changes[0])
 		return
 	}
 	xid := s.redo().XID()

@@ -22,7 +22,12 @@ func (s *Session) logWholeRows(rows []*Row, statement redolog.Statement, togethe
 	for len(rows) > 0 {
 		first, n := rows[0], 1
 		t := first.heap.table
-		for n < len(rows) && shareBlock(first, rows[n]) && !t.hasFill {
+		if t.IndexOrganized {
+			s.logEntry(t, changes[0])
+			rows, changes = rows[1:], changes[1:]
+			continue
+		}
+		for n < len(rows) && shareBlock(first, rows[n]) && !t.hasFill && !t.Compressed {
 			n++
 		}
 		s.watch(changes[:n]...)

@@ -32,6 +32,8 @@ type Session struct {
 	mode             Timing
 	depth            int
 	killed           bool
+	// retell, if set, gives the events of the statement's next change.
+	retell func(Change) []Event
 }
 
 // Savepoint is a point in a session's open transaction. It is void once that

@@ -42,7 +42,26 @@ func (s *Session) InsertArray(t *Table, list []Values) ([]*Row, error) {
 }
 
 // InsertInto adds rows to a segment in one statement. It sets their guard columns.
-func (s *Session) InsertInto(h *Heap, list []Values, path Path) ([]*Row, error) {
+func (s *Session) InsertInto(h *Heap, list []Values, path Path) (rows []*Row, err error) {
+	if h.table.IndexOrganized {
+		path = Conventional
+	}
+	if !h.table.hasLOBs() {
+		return s.insertInto(h, list, path)
+	}
+	rows = make([]*Row, len(list))
+	err = s.Statement(func() (err error) {
+		for i := 0; err == nil && i < len(list); i++ {
+			if err = h.table.check(list[i]); err == nil {
+				rows[i], err = s.insertWithLOBs(h, list[i])
+			}
+		}
+		return err
+	})
+	return rows, err
+}
+
+func (s *Session) insertInto(h *Heap, list []Values, path Path) ([]*Row, error) {
 	t, rows := h.table, make([]*Row, 0, len(list))
 	err := s.Statement(func() error {
 		if path != Conventional {
@@ -62,6 +81,9 @@ func (s *Session) InsertInto(h *Heap, list []Values, path Path) ([]*Row, error) 
 			s.own(r)
 			r.current, r.storage = values, h.space.place(h.space.cut(values))
 			r.head = r.storage.head()
+			if pieces := r.storage.pieces; t.Compressed && len(pieces) == 1 && len(pieces[0].Columns) > 1 {
+				pieces[0].Compressed = s.db.random.IntN(2) == 0
+			}
 			s.changes = append(s.changes, wholeRowChange(h, r.storage, nil, values))
 			rows, h.rows = append(rows, r), append(h.rows, r)
 		}
@@ -121,6 +143,13 @@ func (s *Session) Move(r *Row, to *Heap, values Values) error {
 
 // Update assigns to columns of a row. A column is logged even if it keeps its value.
 func (s *Session) Update(r *Row, assignments ...Assignment) error {
+	if r.heap.table.hasLOBs() {
+		return s.Statement(func() error { return s.updateWithLOBs(r, assignments) })
+	}
+	return s.update(r, assignments...)
+}
+
+func (s *Session) update(r *Row, assignments ...Assignment) error {
 	h, t := r.heap, r.heap.table
 	return s.Statement(func() error {
 		if len(assignments) == 0 {
@@ -158,7 +187,10 @@ func (s *Session) Update(r *Row, assignments ...Assignment) error {
 		}
 		r.current, r.storage = after, u.storage
 		change := Change{t.Definition, h.segment, redolog.Update, head.At, before, after, u.logged, set}
-		s.changes = append(s.changes, change)
+		if s.changes = append(s.changes, change); t.IndexOrganized {
+			s.logEntry(t, change)
+			return nil
+		}
 		s.watch(change)
 		s.redo().Change(h.segment, redolog.Update, head.At, withDefaults(u.pairs, head, change))
 		s.logKey(t, head.At, old, now)
@@ -171,6 +203,9 @@ func (s *Session) Lock(r *Row) error {
 	return s.Statement(func() error {
 		if err := s.acquire(r); err != nil {
 			return err
+		}
+		if r.heap.table.IndexOrganized {
+			return nil
 		}
 		head := r.storage.pieces[0]
 		s.watch(Change{Table: r.heap.table.Definition, Segment: r.heap.segment, Statement: redolog.Lock, Head: head.At})

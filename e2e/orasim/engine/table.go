@@ -181,7 +181,7 @@ func (t *Table) supplemental(database Logging, assigned []int) []int {
 	}
 	byKey := own.PrimaryKey || database.PrimaryKey
 	if own.All || database.All || byKey && key == nil {
-		return firstPositions(len(t.Columns))
+		return slices.DeleteFunc(firstPositions(len(t.Columns)), func(position int) bool { return t.Columns[position-1].LOB != nil })
 	}
 	if byKey {
 		add(key, true)

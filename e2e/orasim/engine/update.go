@@ -23,6 +23,9 @@ type updater struct {
 // plan changes a row's pieces where they lie if it can, and else writes
 // the row anew. Set holds the assigned positions, in order and from 1.
 func (t updater) plan(old storage, after Values, set []int) update {
+	if old.pieces[0].Compressed { // It has no room to grow, so it migrates.
+		return t.rewrite(storage{old.pieces, []int{0}}, after)
+	}
 	if old.migrated() {
 		if pieces := t.space.cut(after); len(pieces) == 1 && pieces[0].Size() <= old.room[0] {
 			return t.rewrite(old, after)

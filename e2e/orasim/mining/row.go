@@ -59,6 +59,8 @@ func (r *row) load(e *engine.Event) {
 		switch {
 		case r.layout.unsupported, e.Kind == engine.Unsupported:
 			r.operation = unsupported
+		case e.LOB != nil:
+			r.operation = operation{int(e.LOB.Action), lobOperations[e.LOB.Action]}
 		case e.Kind == engine.Undone:
 			r.operation = inverse[e.Statement]
 		default:
@@ -77,6 +79,9 @@ func (r *row) mayBeLong() bool {
 	}
 	const perByte, perValue = 3, 100
 	size := 3 * perValue
+	if r.LOB != nil {
+		size += len(lobDeclarations) + perByte*len(r.LOB.Data)
+	}
 	for _, values := range []engine.Values{r.Before, r.After} {
 		for i, v := range r.Table.Logical(values) {
 			size += perByte*len(v.Stored) + len(r.layout.names[i]) + perValue
@@ -124,7 +129,7 @@ func (r *row) rowID() string {
 	switch {
 	case r.Kind == engine.Defined:
 		return "AAAAAAAAAAAAAAAAAB"
-	case r.layout == nil:
+	case r.layout == nil, r.Placeholder, r.Table.IndexOrganized:
 		return "AAAAAAAAAAAAAAAAAA"
 	}
 	return datum.RowID(r.Segment.DataObject, r.Head.Block, r.Head.Slot).Text

@@ -18,6 +18,8 @@ func (r *row) redoText() string {
 	switch {
 	case r.operation == unsupported:
 		r.redo = "Unsupported"
+	case r.LOB != nil:
+		r.redo = r.lobText()
 	case r.Kind == engine.Started:
 		r.redo = r.finish([]byte("set transaction read write"))
 	case r.Kind == engine.Defined:
@@ -37,7 +39,7 @@ func (r *row) undoText() string {
 	case r.undo != "":
 	case r.operation == unsupported:
 		r.undo = r.redoText()
-	case r.Kind == engine.Changed && r.operation != lock:
+	case r.Kind == engine.Changed && r.operation != lock && r.LOB == nil:
 		r.undo = r.statement(inverse[r.Statement], r.After, r.Before)
 	}
 	return r.undo
@@ -84,7 +86,7 @@ func (r *row) statement(op operation, before, after engine.Values) string {
 	case insert:
 		all := r.positions(after)
 		b = r.list(append(b, "insert into "+table+"("...), all, "", ",", func(b []byte, i int) []byte { return append(b, names[i]...) })
-		b = r.list(append(b, ") values ("...), all, "", ",", func(b []byte, i int) []byte { return r.literal(b, i, after[i].Stored) })
+		b = r.list(append(b, ") values ("...), all, "", ",", func(b []byte, i int) []byte { return r.value(b, i, after[i]) })
 		b = append(b, ')')
 		r.buffer = b
 		return r.finish(b)
@@ -97,19 +99,14 @@ func (r *row) statement(op operation, before, after engine.Values) string {
 			shown = r.Assigned
 		}
 		b = r.list(append(b, "update "+table...), shown, " set ", ", ", func(b []byte, i int) []byte {
-			return r.literal(append(append(b, names[i]...), " = "...), i, after[i].Stored)
+			return r.value(append(append(b, names[i]...), " = "...), i, after[i])
 		})
 		if before != nil {
 			known = r.Logged
 		}
 	}
 	bare := len(b)
-	b = r.list(b, known, " where ", " and ", func(b []byte, i int) []byte {
-		if b = append(b, names[i]...); before[i].IsNull() {
-			return append(b, " IS NULL"...)
-		}
-		return r.literal(append(b, " = "...), i, before[i].Stored)
-	})
+	b = r.conditions(b, known, before)
 	switch withRowID := r.scan.Options&NoRowIDInStatement == 0; {
 	case len(b) == bare && (withRowID || op == remove):
 		b = append(b, " where ROWID = '"+r.rowID()+"'"...)

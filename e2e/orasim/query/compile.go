@@ -94,6 +94,9 @@ func rewrite(e *sqltext.Expr) *sqltext.Expr {
 }
 
 func (c *compiler) apply(e *sqltext.Expr, args []Value) Value {
+	if v, known := c.applyToLOB(e.Op, args); known {
+		return v
+	}
 	switch n := len(args); {
 	case e.Op == "AND":
 		return connective(args, scalar.False, scalar.True)

@@ -57,6 +57,7 @@ var conversions = map[string]scalar.Type{
 	"TO_CHAR": text, "TO_NCHAR": national, "TO_NUMBER": number, "TO_BINARY_FLOAT": single, "TO_BINARY_DOUBLE": scalar.Double,
 	"TO_DATE": scalar.Date, "TO_TIMESTAMP": scalar.Timestamp, "TO_TIMESTAMP_TZ": scalar.Zoned,
 	"TO_YMINTERVAL": scalar.YearMonth, "TO_DSINTERVAL": scalar.DaySecond,
+	"TO_CLOB": scalar.Clob, "TO_NCLOB": scalar.NClob, "TO_BLOB": scalar.Blob,
 	"HEXTORAW": scalar.Raw, "CHARTOROWID": scalar.RowID, "ROWIDTOCHAR": text,
 }
 
@@ -144,10 +145,13 @@ var functions = map[string]signature{
 		return truth(pattern(a[1]).MatchString(a[0]))
 	}},
 
-	"RAWTOHEX":                 {text, takes(scalar.Type{}), nil, func(a []string) string { return fmt.Sprintf("%X", a[0]) }},
-	"UTL_RAW.CAST_TO_RAW":      {scalar.Raw, takes(text), nil, first},
-	"UTL_RAW.CAST_FROM_NUMBER": {scalar.Raw, takes(number), nil, first},
-	"NLS_CHARSET_ID":           {number, takes(text), nil, func(a []string) string { return scalar.Int(characterSets[a[0]]) }},
+	"RAWTOHEX":                  {text, takes(scalar.Type{}), nil, func(a []string) string { return fmt.Sprintf("%X", a[0]) }},
+	"UTL_RAW.CAST_TO_RAW":       {scalar.Raw, takes(text), nil, first},
+	"UTL_RAW.CAST_FROM_NUMBER":  {scalar.Raw, takes(number), nil, first},
+	"UTL_RAW.CAST_TO_NUMBER":    {number, takes(scalar.Raw), nil, first},
+	"UTL_RAW.CAST_TO_VARCHAR2":  {text, takes(scalar.Raw), nil, first},
+	"UTL_RAW.CAST_TO_NVARCHAR2": {national, takes(scalar.Raw), nil, func(a []string) string { return national.Load(a[0]) }},
+	"NLS_CHARSET_ID":            {number, takes(text), nil, func(a []string) string { return scalar.Int(characterSets[a[0]]) }},
 
 	"NUMTODSINTERVAL": toInterval(scalar.DaySecond),
 	"NUMTOYMINTERVAL": toInterval(scalar.YearMonth),

@@ -15,6 +15,10 @@ import (
 // pad returns what LPAD and RPAD keep of their text, and what they add.
 func pad(a []string) (kept, fill string) {
 	const longest = 32767
+	return padUpTo(a, longest)
+}
+
+func padUpTo(a []string, longest int) (kept, fill string) {
 	runes, width := []rune(a[0]), min(max(whole(a[1]), 0), longest)
 	if len(runes) >= width {
 		return string(runes[:width]), ""

@@ -56,7 +56,7 @@ func (t *Transaction) Hazard(h Hazard, table Segment, row Piece) error {
 	case CompressedRow:
 		t.writeCompressed(table, insert, whole)
 	case LOBMarker:
-		t.writeLOBMarker(table)
+		t.writeLOBMarker(table, 2, new(LOB).id())
 	case WrongRollback:
 		mark := t.Mark()
 		t.writePair(table, insert, whole)
@@ -120,20 +120,4 @@ func (t *Transaction) writeCompressed(table Segment, insert *Pair, sup supplemen
 		putRow(f.add(image.Size()), 0, image)
 		t.add(rowVector(table, &insert.Redo), f)
 	})
-}
-
-// writeLOBMarker writes the note that a LOB in the table's second column was written to.
-func (t *Transaction) writeLOBMarker(table Segment) {
-	f := t.w.body.reset()
-	f.add(16).zero(0, 16)
-	f.addString("\x01")
-	s := f.add(40)
-	s.u8(0, 1)
-	s.xid(4, t.xid)
-	copy(s.b[12:], "\x00\x00\x00\x01")
-	s.u16(22, 2)
-	s.u32(32, 0)
-	s.u32(36, table.Object)
-	t.add(vector{layer: 11, code: 17, kind: typeMarker}, f)
-	t.emit()
 }

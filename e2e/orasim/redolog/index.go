@@ -22,14 +22,39 @@ func (t *Transaction) DeleteKey(index Segment, key string, row Address) {
 }
 
 func (t *Transaction) changeKey(index Segment, key string, row Address, op, inverse indexOperation) {
-	const indexFile = 5 << 22
-	leaf := indexFile | row.Block&(1<<22-1)
-	addEntry := func(f *fields, withRow bool) {
-		f.addString(key)
-		if withRow {
-			s := f.add(6)
-			binary.BigEndian.PutUint32(s.b, row.Block)
-			binary.BigEndian.PutUint16(s.b[4:], row.Slot)
+	address := binary.BigEndian.AppendUint16(binary.BigEndian.AppendUint32(nil, row.Block), row.Slot)
+	t.changeEntry(index, entry{key: key, data: string(address), row: row}, op, inverse)
+}
+
+// entry is a row of an index leaf. It has a statement only in an index-organized table.
+type entry struct {
+	key, data string
+	row       Address
+	statement Statement
+}
+
+const indexFile = 5 << 22
+
+func leafOf(row Address) uint32 { return indexFile | row.Block&(1<<22-1) }
+
+// addIndexHeader starts the undo of a change to a leaf.
+func (t *Transaction) addIndexHeader(f *fields, leaf uint32, op byte, supplemented bool, size int) span {
+	t.addBlockLock(f, leaf, asUndo)
+	s := f.add(size)
+	s.u8(0, op)
+	s.u8(1, 2)
+	s.u8(2, 0)
+	setBit(s.b[2:], 7, supplemented)
+	s.u32(4, indexFile|2)
+	s.u32(8, leaf)
+	return s
+}
+
+func (t *Transaction) changeEntry(index Segment, e entry, op, inverse indexOperation) {
+	leaf := leafOf(e.row)
+	addEntry := func(f *fields, withData bool) {
+		if f.addString(e.key); withData {
+			f.addString(e.data)
 		}
 	}
 	addVector := func(op indexOperation, d direction) {
@@ -38,8 +63,8 @@ func (t *Transaction) changeKey(index Segment, key string, row Address, op, inve
 		s := f.add(6)
 		s.u8(0, 2) // lock slot
 		s.u8(1, 0)
-		s.u16(2, row.Slot)
-		s.u16(4, uint16(len(key)+10))
+		s.u16(2, e.row.Slot)
+		s.u16(4, uint16(len(e.key)+len(e.data)+4))
 		if op == insertLeafRow {
 			addEntry(f, true)
 		}
@@ -47,14 +72,10 @@ func (t *Transaction) changeKey(index Segment, key string, row Address, op, inve
 	}
 
 	f := t.w.undo.reset()
-	t.addBlockLock(f, leaf, asUndo)
-	s := f.add(20)
-	s.u8(0, op.undo)
-	s.u8(1, 2)
-	s.u8(2, 0)
-	s.u32(4, indexFile|2)
-	s.u32(8, leaf)
-	addEntry(f, op == deleteLeafRow)
-	entry := undoEntry{segment: index, kind: undoOfIndex, reverse: func() { addVector(inverse, asRollback) }}
-	t.write(entry, func() { addVector(op, forward) })
+	t.addIndexHeader(f, leaf, op.undo, e.statement != 0, 20)
+	if addEntry(f, op == deleteLeafRow); e.statement != 0 {
+		addSupplemental(f, &Pair{}, supplement{statement: e.statement, first: true, last: true})
+	}
+	undo := undoEntry{segment: index, kind: undoOfIndex, reverse: func() { addVector(inverse, asRollback) }}
+	t.write(undo, func() { addVector(op, forward) })
 }

@@ -60,6 +60,8 @@ type Piece struct {
 	Start int
 	// Columns holds stored bytes, empty for NULL.
 	Columns []string
+	// Compressed marks a whole row that is logged as an image, which only its block can decode.
+	Compressed bool
 }
 
 // Size returns the bytes that the piece takes in its block.
@@ -107,6 +109,7 @@ type Operation struct {
 // start returns the position of the first column in the operation's data.
 func (o *Operation) start() int {
 	switch {
+	case o.Piece.Compressed:
 	case o.Code == InsertPiece, o.Code == OverwritePiece:
 		return o.Piece.Start
 	case len(o.Set) > 0:

@@ -23,8 +23,19 @@ func (t *Transaction) Change(segment Segment, statement Statement, head Address,
 	}
 	for i := range pairs {
 		sup.first, sup.last = i == 0, i == len(pairs)-1
-		t.writePair(segment, &pairs[i], sup)
+		t.writePair(segment, &pairs[i], pairs[i].cover(sup))
 	}
+}
+
+// cover logs every column of a compressed image as a supplemental one.
+func (p *Pair) cover(sup supplement) supplement {
+	if row := &p.Undo.Piece; row.Compressed && p.Undo.Code != LockPiece && p.Undo.Code != Carrier {
+		for i, column := range row.Columns {
+			p.Supplemental = append(p.Supplemental, Column{i + 1, column})
+		}
+		sup.flags |= 0x0800
+	}
+	return sup
 }
 
 // ChangeRows logs InsertRows or DeleteRows for at most 255 whole rows of one block.
@@ -125,7 +136,11 @@ func (t *Transaction) addOperation(f *fields, o *Operation, d direction) {
 	switch o.Code {
 	case InsertPiece, OverwritePiece:
 		s := t.addOperationHeader(f, o, d, 48+(len(p.Columns)+7)/8)
-		describePiece(s, p)
+		if describePiece(s, p); p.Compressed {
+			s.b[11] |= 0x08
+			f.add(p.Size()).u8(0, byte(p.Flags))
+			return
+		}
 		for _, column := range p.Columns {
 			f.addString(column)
 		}

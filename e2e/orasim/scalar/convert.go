@@ -46,6 +46,8 @@ func (n *NLS) Convert(v string, from, to Type) string {
 	switch {
 	case v == "", from.Kind == to.Kind, from.IsText() && to.IsText(), from.IsBytes() && to.IsBytes():
 		return v
+	case from.LOB, to.LOB:
+		return n.convertLOB(v, from, to)
 	case to.IsText():
 		return n.text(v, from)
 	case from.IsText():

@@ -29,6 +29,8 @@ type Type struct {
 	// Precision is in bits in a FLOAT, which has one but NoScale.
 	Precision, Scale int
 	National, Chars  bool
+	// LOB is set in the types of [LOBs].
+	LOB bool
 }
 
 // The types of expressions.
@@ -60,7 +62,9 @@ func (t Type) IsText() bool {
 }
 
 // IsBytes reports whether values are uninterpreted bytes.
-func (t Type) IsBytes() bool { return t.Kind == tns.Raw || t.Kind == tns.LongRaw || t.Kind == tns.Blob }
+func (t Type) IsBytes() bool {
+	return t.Kind == tns.Raw || t.Kind == tns.LongRaw || t.Kind == tns.Blob && !t.LOB
+}
 
 // IsFloat reports whether values are IEEE 754 numbers.
 func (t Type) IsFloat() bool { return t.Kind == tns.BinaryFloat || t.Kind == tns.BinaryDouble }
@@ -105,6 +109,11 @@ func (t Type) Name() string {
 	case tns.IntervalDS:
 		return fmt.Sprintf("INTERVAL DAY(%d) TO SECOND(%d)", t.Precision, t.Scale)
 	}
+	for name, lob := range LOBs {
+		if t == lob {
+			return name
+		}
+	}
 	for name, kind := range Plain {
 		if kind == t.Kind {
 			return name
@@ -133,6 +142,8 @@ func (t Type) String() string {
 // Bytes returns the most bytes in a value, or 0 if there is no declared limit.
 func (t Type) Bytes() int {
 	switch {
+	case t.LOB:
+		return 4000
 	case t.National:
 		return 2 * t.Size
 	case t.Chars:
@@ -211,8 +222,11 @@ func (t Type) Load(stored string) string {
 	return string(utf16.Decode(units))
 }
 
-// Store is the inverse of Load.
+// Store is the inverse of Load. Of a LOB it gives the content.
 func (t Type) Store(v string) string {
+	if t.LOB {
+		v = Content(v)
+	}
 	if t.National {
 		return datum.NVarchar(v).Stored
 	}

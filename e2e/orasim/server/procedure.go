@@ -56,6 +56,8 @@ func (s *session) procedure(name string) procedure {
 	case pack == "DBMS_LOGMNR":
 		s.needPackage(pack)
 		p = minerProcedures[member]
+	case pack == "DBMS_LOB":
+		p = lobProcedures[member]
 	case pack == "ORASIM":
 		s.needPackage(pack)
 		p, s.directs, s.writes = faultProcedures[member], true, true

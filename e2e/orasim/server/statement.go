@@ -57,17 +57,20 @@ func (s *session) beginWriting() {
 
 func (s *session) query(p *sqltext.Parser) query.Relation {
 	q := p.Query()
+	var locked []*engine.Row
 	if p.Accept("FOR UPDATE") {
 		if s.beginWriting(); p.Accept("OF") {
 			p.Exprs()
 		}
-		s.Lock(q, !p.Accept("NOWAIT"))
+		locked = s.Lock(q, !p.Accept("NOWAIT"))
 	}
 	p.Finish()
 	s.snapshot = statement.Snapshot{}
 	r := query.Run(s, q)
 	if into := q.Selects[0].Into; into != nil {
-		s.selectInto(r, into)
+		if s.selectInto(r, into); len(locked) == 1 {
+			s.holdLocators(q.Selects[0], locked[0])
+		}
 	}
 	return r
 }

@@ -7,6 +7,7 @@ import (
 	"redoline/e2e/orasim/raise"
 	"redoline/e2e/orasim/scalar"
 	"redoline/e2e/orasim/sqltext"
+	"redoline/e2e/orasim/statement"
 	"redoline/e2e/orasim/tns"
 )
 
@@ -19,6 +20,8 @@ type variable struct {
 	// room is the most bytes that the client takes back.
 	room     int
 	assigned bool
+	// locator is set in a LOB that was selected for update.
+	locator *statement.Locator
 }
 
 // frame is what a statement's placeholders and names stand for.
@@ -104,7 +107,7 @@ func (s *session) assign(target *sqltext.Expr, value string, t scalar.Type) {
 	if v == nil {
 		raise.ORA(6550, "PLS-00363: expression cannot be used as an assignment target")
 	}
-	v.value, v.assigned = v.typ.Fit(s.nls.Convert(value, t, v.typ), v.name), true
+	v.value, v.assigned, v.locator = v.typ.Fit(s.nls.Convert(value, t, v.typ), v.name), true, nil
 	if v.name[0] == ':' && (v.typ.IsText() || v.typ.IsBytes()) && len(v.value) > v.room {
 		raise.ORA(6502, "PL/SQL: numeric or value error: buffer too small")
 	}

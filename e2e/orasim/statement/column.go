@@ -57,6 +57,7 @@ func (d *edit) addColumn(c engine.Column, virtual bool) {
 		d.def.Virtual = append(d.def.Virtual, c)
 		return
 	}
+	d.giveLOBSegment(&c)
 	d.def.Columns = append(d.def.Columns, c)
 	if d.table.Name != "" {
 		d.def.Version++

@@ -204,7 +204,8 @@ func declarable(t scalar.Type) scalar.Type {
 func (d *edit) attributes() (found bool) {
 	for ; ; found = true {
 		switch word := d.Choose("LOGGING", "NOLOGGING", "ENABLE ROW MOVEMENT", "DISABLE ROW MOVEMENT", "PARALLEL",
-			"TABLESPACE", "PCTFREE", "PCTUSED", "INITRANS", "MAXTRANS", "STORAGE", "COMPRESS", "ROW STORE", "ORGANIZATION INDEX"); word {
+			"TABLESPACE", "PCTFREE", "PCTUSED", "INITRANS", "MAXTRANS", "STORAGE",
+			"ROW STORE COMPRESS ADVANCED", "COMPRESS", "ROW STORE", "OVERFLOW", "ORGANIZATION INDEX", "LOB"); word {
 		case "LOGGING", "NOLOGGING":
 			d.def.NoLogging = word == "NOLOGGING"
 		case "ENABLE ROW MOVEMENT", "DISABLE ROW MOVEMENT":
@@ -213,8 +214,14 @@ func (d *edit) attributes() (found bool) {
 			if d.Peek(0).Kind == sqltext.Numeral {
 				d.Skip()
 			}
-		case "COMPRESS", "ROW STORE", "ORGANIZATION INDEX":
-			raise.Unsupported("compressed and index-organized tables")
+		case "ROW STORE COMPRESS ADVANCED":
+			d.def.Compressed = true
+		case "ORGANIZATION INDEX":
+			d.organizeByIndex()
+		case "LOB":
+			d.lobStorage()
+		case "COMPRESS", "ROW STORE", "OVERFLOW":
+			raise.Unsupported("basic compression and overflow segments")
 		case "":
 			if !d.Accept("NOCOMPRESS", "CACHE", "NOCACHE", "NOPARALLEL", "ORGANIZATION HEAP", "SEGMENT CREATION IMMEDIATE", "SEGMENT CREATION DEFERRED",
 				"ONLINE", "UPDATE INDEXES", "UPDATE GLOBAL INDEXES", "DROP STORAGE", "REUSE STORAGE") {

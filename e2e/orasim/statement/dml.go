@@ -90,6 +90,9 @@ func noColumn(name string) { raise.ORA(904, "%q: invalid identifier", name) }
 
 func (w *writer) value(position int, v string, from scalar.Type) datum.Value {
 	t := w.types[position]
+	if t.LOB && v != "" {
+		return engine.Content(scalar.Content(w.Host.NLS().Convert(v, from, t)))
+	}
 	return t.Datum(t.Fit(w.Host.NLS().Convert(v, from, t), w.table.Columns[position].Name))
 }
 
@@ -217,6 +220,7 @@ func (e *Executor) update(p *sqltext.Parser) int {
 	where := p.Clause("WHERE")
 	p.Finish()
 	rows, values, columns := e.match(w.table, from, where, list)
+	var rekeyed []engine.Values
 	for i, r := range rows {
 		after := slices.Clone(w.table.Logical(e.Session.Read(r)))
 		assignments := make([]engine.Assignment, len(positions))
@@ -227,6 +231,8 @@ func (e *Executor) update(p *sqltext.Parser) int {
 			}
 		}
 		switch heap := w.place(after); {
+		case w.table.AssignsKey(positions):
+			rekeyed = append(rekeyed, after)
 		case heap == r.Heap():
 			raise.If(e.Session.Update(r, assignments...))
 		case w.table.RowMovement:
@@ -235,5 +241,6 @@ func (e *Executor) update(p *sqltext.Parser) int {
 			raise.ORA(14402, "updating partition key column would cause a partition change")
 		}
 	}
+	raise.If(e.Session.Rekey(rows[:len(rekeyed)], rekeyed))
 	return len(rows)
 }

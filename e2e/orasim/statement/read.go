@@ -50,6 +50,14 @@ func (e *Executor) shape(def *engine.Definition) ([]query.Column, *tableRow) {
 	for i, c := range users {
 		t, position := columns[i].Type, def.Position(c.Name)
 		get := func(r *tableRow) string { return t.Load(r.values[position].Stored) }
+		if t.LOB {
+			get = func(r *tableRow) string {
+				if r.values[position].IsNull() {
+					return ""
+				}
+				return scalar.FromContent(r.values[position].Text)
+			}
+		}
 		if position < 0 {
 			v := query.Compile(e.Host, sqltext.ParseExpr(c.Default), columns)
 			get = func(r *tableRow) string { return t.Fit(e.Host.NLS().Convert(v.Eval(r), v.Type, t), c.Name) }
@@ -143,16 +151,17 @@ func (e *Executor) match(t *engine.Table, from sqltext.Table, where *sqltext.Exp
 	return rows, values, result.Columns
 }
 
-// Lock locks the rows of a SELECT FOR UPDATE.
-func (e *Executor) Lock(q *sqltext.Query, wait bool) {
+// Lock locks, and returns, the rows of a SELECT FOR UPDATE.
+func (e *Executor) Lock(q *sqltext.Query, wait bool) (rows []*engine.Row) {
 	sel := q.Selects[0]
 	if len(q.Selects) > 1 || len(sel.From) > 1 || sel.From[0].Query != nil {
 		raise.Unsupported("FOR UPDATE of more than one table")
 	}
 	e.atomically(wait, func() {
-		rows, _, _ := e.match(e.Find(sel.From[0].ObjectName, "SELECT"), sel.From[0], sel.Where, nil)
+		rows, _, _ = e.match(e.Find(sel.From[0].ObjectName, "SELECT"), sel.From[0], sel.Where, nil)
 		for _, r := range rows {
 			raise.If(e.Session.Lock(r))
 		}
 	})
+	return rows
 }

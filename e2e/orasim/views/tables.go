@@ -18,25 +18,28 @@ type table = *engine.Definition
 var n = scalar.Int[int]
 
 const (
-	segmentColumns = ` TABLESPACE_NAME=USERS COMPRESSION=DISABLED COMPRESS_FOR= SEGMENT_CREATED=YES NUM_ROWS:n= BLOCKS:n= AVG_ROW_LEN:n= LAST_ANALYZED:d= `
+	segmentColumns = ` TABLESPACE_NAME=USERS COMPRESSION COMPRESS_FOR SEGMENT_CREATED=YES NUM_ROWS:n= BLOCKS:n= AVG_ROW_LEN:n= LAST_ANALYZED:d= `
 	columnColumns  = `OWNER TABLE_NAME COLUMN_NAME DATA_TYPE DATA_TYPE_OWNER= DATA_TYPE_MOD= DATA_LENGTH:n DATA_PRECISION:n DATA_SCALE:n CHAR_LENGTH:n CHAR_USED
 		CHARACTER_SET_NAME NULLABLE COLUMN_ID:n IDENTITY_COLUMN DEFAULT_ON_NULL DEFAULT_LENGTH:n DATA_DEFAULT:l AVG_COL_LEN:n= NUM_DISTINCT:n=`
 	keyColumns = "OWNER NAME OBJECT_TYPE=TABLE COLUMN_NAME COLUMN_POSITION:n"
-	lobColumns = ` TABLE_NAME COLUMN_NAME TABLESPACE_NAME IN_ROW SECUREFILE CHUNK:n LOGGING COMPRESSION DEDUPLICATION ENCRYPT CACHE RETENTION:n PCTVERSION:n `
+	lobColumns = ` TABLE_NAME COLUMN_NAME TABLESPACE_NAME=USERS IN_ROW SECUREFILE CHUNK:n=8192 LOGGING=YES COMPRESSION DEDUPLICATION ENCRYPT CACHE=NO RETENTION:n= PCTVERSION:n= `
 	blockBytes = 8192
 )
 
 // Tables holds the views that describe tables, by their names without DBA_, ALL_ or USER_.
 var Tables = map[string]View[table]{
-	"TABLES": {`OWNER TABLE_NAME PARTITIONED ROW_MOVEMENT LOGGING IOT_TYPE= IOT_NAME= CLUSTER_NAME= TEMPORARY=N NESTED=NO SECONDARY=N DROPPED=NO
+	"TABLES": {`OWNER TABLE_NAME PARTITIONED ROW_MOVEMENT LOGGING IOT_TYPE IOT_NAME= CLUSTER_NAME= TEMPORARY=N NESTED=NO SECONDARY=N DROPPED=NO
 		DEPENDENCIES=DISABLED STATUS=VALID READ_ONLY=NO EXTERNAL=NO HAS_IDENTITY` + segmentColumns, func(t table, add Add) {
 		partitioned := t.Partitioning.Method != ""
-		add(t.Schema, t.Name, YesNo(partitioned), If(t.RowMovement, "ENABLED", "DISABLED"), If(partitioned, "", YesNo(!t.NoLogging)),
-			YesNo(slices.ContainsFunc(t.Columns, func(c engine.Column) bool { return c.Identity != "" })))
+		add(t.Schema, t.Name, YesNo(partitioned), If(t.RowMovement, "ENABLED", "DISABLED"), If(partitioned, "", YesNo(!t.NoLogging)), If(t.IndexOrganized, "IOT", ""),
+			YesNo(slices.ContainsFunc(t.Columns, func(c engine.Column) bool { return c.Identity != "" })), If(t.Compressed, "ENABLED", "DISABLED"), If(t.Compressed, "ADVANCED", ""))
 	}},
 	"OBJECTS": {`OWNER OBJECT_NAME SUBOBJECT_NAME OBJECT_TYPE OBJECT_ID:n DATA_OBJECT_ID:n CREATED:d LAST_DDL_TIME:d STATUS=VALID TEMPORARY=N
 		GENERATED=N SECONDARY=N ORACLE_MAINTAINED=N NAMESPACE:n=1`, func(t table, add Add) {
-		add(t.Schema, t.Name, "", "TABLE", scalar.Int(t.Segment.Object), Positive(t.Segment.DataObject), Date(t.Created), Date(t.Time))
+		add(t.Schema, t.Name, "", "TABLE", scalar.Int(t.Segment.Object), If(t.IndexOrganized, "", Positive(t.Segment.DataObject)), Date(t.Created), Date(t.Time))
+		if t.IndexOrganized {
+			add(t.Schema, t.Primary().Name, "", "INDEX", scalar.Int(t.Segment.Object+1), scalar.Int(t.Segment.Object+1), Date(t.Created), Date(t.Time))
+		}
 		for _, p := range partitions(t) {
 			add(t.Schema, t.Name, p.Name, "TABLE PARTITION", scalar.Int(p.Object), scalar.Int(p.Heap.DataObject()), Date(t.Created), Date(t.Time))
 		}
@@ -81,10 +84,10 @@ var Tables = map[string]View[table]{
 			}
 		}
 	}},
-	"INDEXES": {`OWNER INDEX_NAME TABLE_OWNER TABLE_NAME UNIQUENESS INDEX_TYPE=NORMAL TABLE_TYPE=TABLE STATUS=VALID PARTITIONED=NO TABLESPACE_NAME=USERS
+	"INDEXES": {`OWNER INDEX_NAME TABLE_OWNER TABLE_NAME UNIQUENESS INDEX_TYPE TABLE_TYPE=TABLE STATUS=VALID PARTITIONED=NO TABLESPACE_NAME=USERS
 		VISIBILITY=VISIBLE DROPPED=NO GENERATED=N LOGGING=YES COMPRESSION=DISABLED PCT_THRESHOLD:n= INCLUDE_COLUMN:n= PREFIX_LENGTH:n=`, func(t table, add Add) {
 		indexes(t, func(x engine.Index, unique bool) {
-			add(t.Schema, x.Name, t.Schema, t.Name, If(unique, "UNIQUE", "NONUNIQUE"))
+			add(t.Schema, x.Name, t.Schema, t.Name, If(unique, "UNIQUE", "NONUNIQUE"), If(t.IndexOrganized && x.Name == t.Primary().Name, "IOT - TOP", "NORMAL"))
 		})
 	}},
 	"IND_COLUMNS": {"INDEX_OWNER INDEX_NAME TABLE_OWNER TABLE_NAME COLUMN_NAME COLUMN_POSITION:n DESCEND=ASC", func(t table, add Add) {
@@ -124,7 +127,8 @@ var Tables = map[string]View[table]{
 	"TAB_PARTITIONS": {`TABLE_OWNER TABLE_NAME PARTITION_NAME PARTITION_POSITION:n HIGH_VALUE:l HIGH_VALUE_LENGTH:n INTERVAL LOGGING COMPOSITE=NO
 		SUBPARTITION_COUNT:n=0` + segmentColumns, func(t table, add Add) {
 		for i, p := range partitions(t) {
-			add(t.Schema, t.Name, p.Name, n(i+1), p.HighValue, n(len(p.HighValue)), YesNo(p.Automatic), YesNo(!t.NoLogging))
+			add(t.Schema, t.Name, p.Name, n(i+1), p.HighValue, n(len(p.HighValue)), YesNo(p.Automatic), YesNo(!t.NoLogging),
+				If(t.Compressed, "ENABLED", "DISABLED"), If(t.Compressed, "ADVANCED", ""))
 		}
 	}},
 	"SEGMENTS": {"OWNER SEGMENT_NAME PARTITION_NAME SEGMENT_TYPE TABLESPACE_NAME=USERS BLOCKS:n BYTES:n EXTENTS:n", func(t table, add Add) {
@@ -143,13 +147,20 @@ var Tables = map[string]View[table]{
 			}
 		}
 	}},
+	"LOBS": {"OWNER SEGMENT_NAME INDEX_NAME PARTITIONED=NO" + lobColumns, func(t table, add Add) {
+		for _, c := range t.Columns {
+			if lob := c.LOB; lob != nil {
+				suffix, off := fmt.Sprintf("%010dC%05d$$", t.Segment.Object, c.Number), If(lob.SecureFile, "NO", "NONE")
+				add(t.Schema, "SYS_LOB"+suffix, "SYS_IL"+suffix, t.Name, c.Name, YesNo(!lob.OutOfRow), YesNo(lob.SecureFile), If(lob.Compressed, "MEDIUM", off), off, off)
+			}
+		}
+	}},
 
 	// What the simulator's tables cannot have.
 	"TAB_SUBPARTITIONS": Empty[table](`TABLE_OWNER TABLE_NAME PARTITION_NAME SUBPARTITION_NAME PARTITION_POSITION:n SUBPARTITION_POSITION:n HIGH_VALUE:l
 		INTERVAL LOGGING` + segmentColumns),
 	"SUBPART_KEY_COLUMNS": Empty[table](keyColumns),
 	"IND_EXPRESSIONS":     Empty[table]("INDEX_OWNER INDEX_NAME TABLE_OWNER TABLE_NAME COLUMN_EXPRESSION:l COLUMN_POSITION:n"),
-	"LOBS":                Empty[table]("OWNER SEGMENT_NAME INDEX_NAME PARTITIONED" + lobColumns),
 	"LOB_PARTITIONS":      Empty[table]("TABLE_OWNER LOB_NAME PARTITION_NAME LOB_PARTITION_NAME LOB_INDPART_NAME" + lobColumns),
 	"ENCRYPTED_COLUMNS":   Empty[table]("OWNER TABLE_NAME COLUMN_NAME ENCRYPTION_ALG SALT INTEGRITY_ALG"),
 	"EXTERNAL_TABLES":     Empty[table]("OWNER TABLE_NAME TYPE_OWNER TYPE_NAME"),
