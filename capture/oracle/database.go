@@ -10,7 +10,9 @@ import (
 	"redoline/capture/oracle/catalog"
 	"redoline/capture/oracle/connect"
 	"redoline/capture/oracle/database"
+	"redoline/capture/oracle/deferred"
 	"redoline/capture/oracle/dictionary"
+	"redoline/capture/oracle/flashback"
 	"redoline/capture/oracle/follow"
 	"redoline/capture/oracle/live"
 	"redoline/capture/oracle/logfile"
@@ -67,6 +69,8 @@ type opening struct {
 	file    *dictionary.Dictionary
 	clock   follow.Live
 	closers []func()
+	// stream is the context of the reader's Stream, once that has begun.
+	stream context.Context
 }
 
 // Open implements [capture.Source].
@@ -117,6 +121,10 @@ func (o *opening) connect(ctx context.Context, last threads.Cursor) (err error) 
 	o.options = catalog.Options{Rules: o.Rules, File: o.DictionaryFile, Locate: func(dataObject uint32, objects []uint32) ([]uint32, error) {
 		return o.link.Locate(ctx, dataObject, objects)
 	}}
+	values := &flashback.Reader{Link: o.link}
+	o.options.Fetch = func(request deferred.Request) ([]deferred.Fetched, error) {
+		return values.Fetch(cmp.Or(o.stream, ctx), request)
+	}
 	if o.DictionaryFile != "" {
 		if o.file, err = dictionary.Load(o.DictionaryFile); err != nil {
 			return err
@@ -221,7 +229,10 @@ func (o *opening) readDictionary(ctx context.Context, selects func(table.Name) b
 }
 
 func (o *opening) reader(c *catalog.Catalog, from capture.Resume) *follow.Reader {
-	r := &follow.Reader{Logs: redoreader.Logs{Shelf: o.shelf}, Catalog: c, From: from, Window: o.Window, Live: &o.clock, Log: o.Log, OnClose: o.close}
+	r := &follow.Reader{
+		Logs: redoreader.Logs{Shelf: o.shelf}, Catalog: c, From: from, Window: o.Window, Live: &o.clock, Log: o.Log, OnClose: o.close,
+		OnStream: func(ctx context.Context) { o.stream = ctx },
+	}
 	if o.method == LogMiner {
 		r.Logs, r.Unlogged = logminer.Logs{Shelf: o.shelf, Zone: o.clock.Zone}, o.unlogged
 	}

@@ -37,6 +37,11 @@ func gapEntry(id int, name table.Name, reason string) Entry {
 	return Entry{id, schemas.OpGap, encode(Gap{name, reason})}
 }
 
+// AddGap adds a gap in the place of one change, and leaves the table's others.
+func (t *Transaction) AddGap(id int, name table.Name, reason string) error {
+	return t.Add(gapEntry(id, name, reason), nil)
+}
+
 // Alter adds a schema change to a table.
 func (t *Transaction) Alter(id int, a Alteration) error {
 	return t.Add(Entry{id, schemas.OpAlter, encode(a)}, nil)

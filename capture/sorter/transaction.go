@@ -66,6 +66,9 @@ func (b Beginning) id() string { return fmt.Sprintf("%d.%d.%d", b.Parts[0], b.Pa
 
 var transactions = sync.Pool{New: func() any { return new(Transaction) }}
 
+// Cursor returns the place from which t can be read again.
+func (t *Transaction) Cursor() string { return t.cursor }
+
 // Changes returns the number of changes added and not undone.
 func (t *Transaction) Changes() int { return t.changes }
 
@@ -115,17 +118,26 @@ func (t *Transaction) account() {
 	t.memory = memory
 }
 
-// Undo removes the newest change, which must exist, and returns its table and
-// tag. The tag is valid until the next call on any transaction.
-func (t *Transaction) Undo() (table int, tag []byte, err error) {
+// Top returns the newest change, which must exist, and its tag. Both are valid
+// until the next call on any transaction.
+func (t *Transaction) Top() (e Entry, tag []byte, err error) {
 	if len(t.tail) == 0 {
 		if err := t.reopenChunk(); err != nil {
-			return 0, nil, err
+			return e, nil, err
 		}
 	}
-	start := len(t.tail) - int(binary.LittleEndian.Uint32(t.tail[len(t.tail)-entryTail:]))
-	e, tag := entryAt(t.tail[start:])
-	t.tail, t.changes, t.size = t.tail[:start], t.changes-1, t.size-int64(len(t.tail)-start)
+	e, tag = entryAt(t.tail[len(t.tail)-int(binary.LittleEndian.Uint32(t.tail[len(t.tail)-entryTail:])):])
+	return e, tag, nil
+}
+
+// Undo removes what [Transaction.Top] returns, and returns its table and tag.
+func (t *Transaction) Undo() (table int, tag []byte, err error) {
+	e, tag, err := t.Top()
+	if err != nil {
+		return 0, nil, err
+	}
+	size := entryHead + len(e.Data) + len(tag) + entryTail
+	t.tail, t.changes, t.size = t.tail[:len(t.tail)-size], t.changes-1, t.size-int64(size)
 	return e.Table, tag, nil
 }
 

@@ -10,6 +10,7 @@ package catalog
 import (
 	"fmt"
 
+	"redoline/capture/oracle/deferred"
 	"redoline/capture/oracle/dictionary"
 	"redoline/capture/oracle/redo"
 	"redoline/capture/oracle/value"
@@ -29,6 +30,8 @@ type Options struct {
 	// Locate, if set, asks the database which of the objects may have owned a
 	// segment. It must also name the segment's present owner, if there is one.
 	Locate func(dataObject uint32, objects []uint32) ([]uint32, error)
+	// Fetch, if set, asks the database for values that the log lacks.
+	Fetch deferred.Fetch
 }
 
 // Catalog is for the reader's goroutine alone.
@@ -38,7 +41,9 @@ type Catalog struct {
 	values  *value.Database
 	tables  []*Table
 
-	byObject, bySegment, byIndex map[uint32]*Table
+	byObject, bySegment, byIndex, byOverflow map[uint32]*Table
+	// partitionedIndex is an index-organized table whose indexes are not all known, or nil.
+	partitionedIndex *Table
 	// foreign holds the segments found to belong to no selected table.
 	foreign  map[uint32]bool
 	snapshot func() sorter.Dictionary
@@ -136,6 +141,7 @@ func (c *Catalog) changed() {
 	delete(c.byObject, 0)
 	delete(c.bySegment, 0)
 	delete(c.byIndex, 0)
+	c.indexOverflows()
 	c.takeSnapshot()
 }
 
@@ -180,6 +186,9 @@ func (c *Catalog) Table(container uint16, object uint32) (redo.Table, error) {
 	if t := c.byObject[object]; t != nil {
 		return t, nil
 	}
+	if t := c.byOverflow[object]; t != nil {
+		return t, nil
+	}
 	return nil, nil
 }
 
@@ -188,17 +197,24 @@ func (c *Catalog) IndexOrganized(container uint16, index uint32) (redo.Table, er
 	if ours, err := c.inContainer(container); !ours {
 		return nil, err
 	}
-	if t := c.byIndex[index]; t != nil {
+	if t := c.byIndexGuess(index); t != nil {
 		return t, nil
+	}
+	return nil, nil
+}
+
+func (c *Catalog) byIndexGuess(index uint32) *Table {
+	if t := c.byIndex[index]; t != nil {
+		return t
 	}
 	// A typed dictionary may not say. Oracle numbers such an index right after
 	// its table, or after the table's overflow segment.
 	for _, object := range []uint32{index - 1, index - 2} {
 		if t := c.byObject[object]; t != nil && t.Source.DataObject == 0 && t.Source.IndexObject == 0 {
-			return t, nil
+			return t
 		}
 	}
-	return nil, nil
+	return c.partitionedIndex
 }
 
 // The root and the seed of a container database hold no tables of users.

@@ -26,6 +26,7 @@ func (c *Catalog) Commit(work *redo.DDL, commit sorter.Commit, rows *sorter.Tran
 		if err := e.run(statement, objects); err != nil {
 			return err
 		}
+		e.noteLOBStorage(statement)
 	}
 	if work.Fault != nil && !rows.IsVoid(work.FaultTable) {
 		return work.Fault

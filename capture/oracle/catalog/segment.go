@@ -16,14 +16,21 @@ import (
 
 // Unlogged implements [redo.Catalog]. One load writes millions of blocks, so a
 // table gets at most one such gap for each minute of the log.
-func (c *Catalog) Unlogged(container uint16, dataObject uint32, at time.Time) (gaps []redo.Table, err error) {
+func (c *Catalog) Unlogged(container uint16, dataObject uint32, at time.Time) ([]redo.Table, error) {
 	if ours, err := c.inContainer(container); !ours || c.foreign[dataObject] {
 		return nil, err
 	}
 	owners, err := c.owners(dataObject)
+	if err == nil && len(owners) == 0 {
+		return c.UnloggedIndex(container, dataObject, at)
+	}
 	if err != nil {
 		return nil, err
 	}
+	return c.gapsFor(dataObject, owners, at), nil
+}
+
+func (c *Catalog) gapsFor(dataObject uint32, owners []*Table, at time.Time) (gaps []redo.Table) {
 	c.foreign[dataObject] = len(owners) == 0
 	for _, t := range owners {
 		if minute := at.Unix() / 60; t.GapMinute != minute {
@@ -33,7 +40,7 @@ func (c *Catalog) Unlogged(container uint16, dataObject uint32, at time.Time) (g
 	if len(gaps) > 0 {
 		c.takeSnapshot()
 	}
-	return gaps, nil
+	return gaps
 }
 
 // UnloggedUpTo returns the SCN that [Catalog.GapUnlogged] was last given.

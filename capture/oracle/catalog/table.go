@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"redoline/capture/oracle/deferred"
 	"redoline/capture/oracle/dictionary"
 	"redoline/capture/oracle/redo"
 	"redoline/capture/oracle/value"
@@ -23,7 +24,9 @@ type Table struct {
 	layout *dictionary.Layout
 	mapped *table.Table
 
-	encoders  []schemas.Encoder
+	encoders []schemas.Encoder
+	// patched is nil unless the table is deferred.
+	patched   []schemas.Encoder
 	positions []int
 	backfills []backfill
 	// segment is the data object of the last row.
@@ -58,13 +61,19 @@ func (t *Table) lay() error {
 		t.encoders, t.positions = append(t.encoders, layout.Decoders[i]), append(t.positions, c.Position-1)
 	}
 	t.before, t.after = make([][]byte, len(t.positions)), make([][]byte, len(t.positions))
-	t.backfills = backfillsOf(t.Source, layout)
+	t.backfills, t.patched = backfillsOf(t.Source, layout), t.patchedEncoders()
 	return nil
 }
 
 // AppendRow implements [redo.Table].
-func (t *Table) AppendRow(dst []byte, row *redo.Row) (_ []byte, err error) {
+func (t *Table) AppendRow(dst []byte, row *redo.Row) ([]byte, error) {
+	return t.appendRow(dst, row, t.encoders, nil)
+}
+
+func (t *Table) appendRow(dst []byte, row *redo.Row, encoders []schemas.Encoder, patch func(before, after [][]byte)) (_ []byte, err error) {
 	switch {
+	case row.KeyColumns > 0 && patch == nil:
+		return dst, redo.Gap(deferred.ReasonUndeclaredIndex)
 	case t.Lost != "":
 		return dst, redo.Gap(t.Lost)
 	case row.SCN < t.Altered:
@@ -88,7 +97,12 @@ func (t *Table) AppendRow(dst []byte, row *redo.Row) (_ []byte, err error) {
 		}
 	}
 	t.rowID = value.AppendRowID(t.rowID[:0], row.DataObject, row.DBA, row.Slot)
-	if dst, err = schemas.AppendChange(dst, t.rowID, t.encoders, before, after); err != nil {
+	if patch != nil {
+		if patch(before, after); row.DataObject == 0 {
+			t.rowID = t.rowID[:0]
+		}
+	}
+	if dst, err = schemas.AppendChange(dst, t.rowID, encoders, before, after); err != nil {
 		return dst, t.explain(row, err)
 	}
 	return dst, nil

@@ -27,7 +27,7 @@ func (o obstacle) stops(reader Reader) bool { return o.reader == "" || o.reader 
 
 // obstacles reports those of the chosen reader, and whether the other would do.
 func (c *checker) obstacles(t subject) {
-	all := slices.Concat(columnObstacles(t), storageObstacles(t))
+	all := slices.Concat(columnObstacles(t), storageObstacles(t), deferredObstacles(t))
 	other := Binary
 	if c.Reader == Binary {
 		other = LogMiner
@@ -44,7 +44,9 @@ func (c *checker) obstacles(t subject) {
 			continue
 		}
 		fix := advice
-		if o.cure != "" {
+		if o.reader == "" && o.severity == finding.Warning {
+			fix = o.cure
+		} else if o.cure != "" {
 			fix += "; or " + o.cure
 		}
 		c.report(o.severity, t.FullName().String(), o.problem, fix)
@@ -63,10 +65,8 @@ func columnObstacles(t subject) (all []obstacle) {
 			all = append(all, obstacle{LogMiner, finding.Error, "LogMiner ignores the table, since the name of column " + column.Name + " has over 30 bytes", "rename the column"})
 		}
 		typed := fmt.Sprintf("column %s has the type %s", column.Name, column.Type)
-		if decoder, err := t.values.Column(column.Type); err != nil {
+		if _, err := t.values.Column(column.Type); err != nil {
 			all = append(all, obstacle{"", finding.Error, typed + ", which cannot be replicated", ""})
-		} else if decoder.Class.IsLOB() {
-			all = append(all, obstacle{"", finding.Error, typed + ", so every change that writes it is a gap", ""})
 		}
 		if column.Type == "BOOLEAN" || column.Type == "JSON" {
 			all = append(all, obstacle{LogMiner, finding.Error, typed + ", for which LogMiner gives up the whole row", ""})
@@ -76,9 +76,6 @@ func columnObstacles(t subject) (all []obstacle) {
 }
 
 func storageObstacles(t subject) (all []obstacle) {
-	if t.IndexOrganized {
-		all = append(all, obstacle{"", finding.Error, "it is index-organized, so every change to it is a gap", ""})
-	}
 	if columns := t.encryptedColumns[t.FullName()]; len(columns) > 0 {
 		all = append(all, obstacle{Binary, finding.Error, "it has columns encrypted with TDE (" + strings.Join(columns, ", ") + "), which the binary reader cannot decrypt", ""})
 	}

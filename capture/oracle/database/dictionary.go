@@ -31,6 +31,8 @@ type Snapshot struct {
 
 // Facts are what is known of a table beyond its definition.
 type Facts struct {
+	// LOBsOutOfRow is set if a LOB has DISABLE STORAGE IN ROW.
+	LOBsOutOfRow bool
 	// LastDDL is the latest LAST_DDL_TIME of the table and its partitions: the
 	// definition has held since. A GRANT moves it too.
 	LastDDL time.Time
@@ -154,7 +156,7 @@ func (r *reading) read(ctx context.Context) error {
 		return err
 	}
 	for _, step := range []func(context.Context) error{
-		r.readIndexes, r.readPartitioning, r.readPartitions, r.readObjects, r.readColumns, r.readBackfills, r.readLogGroups, r.readConstraints,
+		r.readIndexes, r.readPartitioning, r.readPartitions, r.readObjects, r.readColumns, r.readLOBs, r.readBackfills, r.readLogGroups, r.readConstraints,
 	} {
 		if err := step(ctx); err != nil {
 			return err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 
@@ -82,6 +83,7 @@ func (r *reading) readObjects(ctx context.Context) error {
 		name  string
 	}
 	byIndex, partitions := map[table.Name]*definition{}, map[partitionName]int{}
+	byOverflow := map[table.Name]*definition{}
 	for _, t := range r.tables {
 		byIndex[t.topIndex] = t
 		for i, p := range t.Partitions {
@@ -100,9 +102,13 @@ func (r *reading) readObjects(ctx context.Context) error {
 				}
 				return
 			case t == nil:
+				if t := byOverflow[name]; t != nil && kind == "TABLE" {
+					t.OverflowObject = object
+				}
 				return
 			case kind == "TABLE":
 				t.Object, t.DataObject = object, dataObject
+				byOverflow[table.Name{Schema: t.Schema, Table: fmt.Sprint("SYS_IOT_OVER_", object)}] = t
 			case described:
 				t.Partitions[i].Object, t.Partitions[i].DataObject = object, dataObject
 			default: // Rows must be found even in a partition that no view describes.

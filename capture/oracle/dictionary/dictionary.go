@@ -51,6 +51,10 @@ type Table struct {
 	IndexObject uint32 `json:"index_object,omitempty"`
 	// IndexOrganized marks such a table, for when that index is not known.
 	IndexOrganized bool `json:"index_organized,omitempty"`
+	// OverflowObject is the segment for what does not fit in that index.
+	OverflowObject uint32 `json:"overflow_object,omitempty"`
+	// TransformedLOBs is set if a LOB may be compressed, deduplicated or encrypted.
+	TransformedLOBs bool `json:"transformed_lobs,omitempty"`
 
 	// Key is the primary key, and KeyName its constraint.
 	Key     []string `json:"key,omitempty"`
@@ -77,6 +81,9 @@ type Table struct {
 
 // FullName returns the table's name in the source.
 func (t *Table) FullName() table.Name { return table.Name{Schema: t.Schema, Table: t.Name} }
+
+// InIndex reports whether the table is index-organized.
+func (t *Table) InIndex() bool { return t.IndexOrganized || t.IndexObject != 0 }
 
 // Width returns the highest stored position.
 func (t *Table) Width() (width int) {

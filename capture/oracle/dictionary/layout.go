@@ -2,6 +2,7 @@ package dictionary
 
 import (
 	"fmt"
+	"slices"
 
 	"redoline/capture/oracle/value"
 	"redoline/pkg/table"
@@ -19,6 +20,10 @@ type Layout struct {
 	Width int
 	// Guards are the positions of the guard columns.
 	Guards []int
+	// Apart lists the places in Columns of those that are stored apart from the row.
+	Apart []int
+	// Identity lists those of a key that is never NULL. It is empty if there is none.
+	Identity []int
 	// Source is the table whose layout this is.
 	Source *Table
 
@@ -54,6 +59,9 @@ func (t *Table) Layout(values *value.Database) (*Layout, error) {
 		if err != nil {
 			return nil, fmt.Errorf("column %s: %w", c.Name, err)
 		}
+		if decoder.IsApart() {
+			l.Apart = append(l.Apart, len(l.Columns))
+		}
 		l.Columns, l.Decoders = append(l.Columns, c), append(l.Decoders, decoder)
 		d.Columns = append(d.Columns, table.Column{Name: c.Name, Type: decoder.Type, NotNull: c.NotNull})
 	}
@@ -66,6 +74,12 @@ func (t *Table) Layout(values *value.Database) (*Layout, error) {
 	for _, key := range t.UniqueKeys {
 		if !key.Disabled && d.Has(key.Columns) && !d.IsUnique(key.Columns) {
 			d.UniqueKeys = append(d.UniqueKeys, key.Columns)
+		}
+	}
+	l.Identity = d.Indexes(d.Key)
+	for _, key := range d.UniqueKeys {
+		if columns := d.Indexes(key); len(l.Identity) == 0 && !slices.ContainsFunc(columns, func(i int) bool { return !d.Columns[i].NotNull }) {
+			l.Identity = columns
 		}
 	}
 	for _, fk := range t.ForeignKeys {

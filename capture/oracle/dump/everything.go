@@ -16,6 +16,7 @@ import (
 // everything is the catalog that takes every object for a selected table. Its
 // entries hold the fields to print.
 type everything struct {
+	redo.NoTables
 	style   display.Style
 	byName  map[objectName]*object
 	objects []*object
@@ -34,6 +35,8 @@ type object struct {
 	style  display.Style
 	// minute is that of the last gap outside a transaction.
 	minute int64
+	// index is set once it has had a row of an index-organized table.
+	index bool
 }
 
 func newEverything(style display.Style) *everything {
@@ -81,6 +84,10 @@ func (e *everything) Commit(ddl *redo.DDL, _ sorter.Commit, rows *sorter.Transac
 
 func (o *object) ID() int { return o.number }
 
+func (o *object) Deferred() bool { return false }
+
+func (o *object) InIndex() bool { return o.index }
+
 func (o *object) Name() table.Name {
 	kind := "object"
 	if o.segment {
@@ -90,6 +97,9 @@ func (o *object) Name() table.Name {
 }
 
 func (o *object) AppendRow(dst []byte, row *redo.Row) ([]byte, error) {
+	if o.index = row.KeyColumns > 0; row.KeyOnly {
+		return dst, redo.Gap("an insert or a delete in an index-organized table shows only its key")
+	}
 	var rowID [18]byte
 	dst = o.style.Number(display.Word(o.style, dst, "op", row.Op.String()), "object", int64(row.Object))
 	dst = display.Word(o.style, dst, "rowid", value.AppendRowID(rowID[:0], row.DataObject, row.DBA, row.Slot))

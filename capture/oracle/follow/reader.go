@@ -34,6 +34,8 @@ type Reader struct {
 	Unlogged Unlogged
 	Log      *slog.Logger
 	OnClose  func()
+	// OnStream, if set, is given the context of Stream, for what the catalog asks the database.
+	OnStream func(context.Context)
 
 	sorter  *sorter.Sorter
 	decoder *redo.Decoder
@@ -87,7 +89,9 @@ func (r *Reader) Close() {
 
 // Stream implements [capture.Reader].
 func (r *Reader) Stream(ctx context.Context, s *sorter.Sorter) error {
-	r.sorter = s
+	if r.sorter = s; r.OnStream != nil {
+		r.OnStream(ctx)
+	}
 	defer func() {
 		if r.merge != nil {
 			r.merge.Close()

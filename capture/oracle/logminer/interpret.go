@@ -82,7 +82,7 @@ func (in *interpreter) tell(m *redo.Mined, r *row, owner, text []byte) error {
 
 const (
 	reasonUnsupported    = "LogMiner shows a change as UNSUPPORTED, as it does for some types, for encrypted columns and for loads without redo"
-	reasonIndexOrganized = "the table is index-organized, which Redoline does not decode"
+	reasonIndexOrganized = "LogMiner shows a change to the index or the overflow segment of the index-organized table, and not to its rows"
 )
 
 // tableRow handles a row of a selected table.
@@ -96,12 +96,15 @@ func (in *interpreter) tableRow(m *redo.Mined, r *row, table *catalog.Table, tex
 		return fmt.Errorf("a change to %s names neither a transaction nor a segment", table.Source.FullName())
 	case r.code == codeUnsupported:
 		return m.Gap(r.xid, table, reasonUnsupported)
-	case table.Source.IndexOrganized || table.Source.IndexObject != 0:
-		return m.Gap(r.xid, table, reasonIndexOrganized)
 	case isLOB(r):
-		return lobRow(m, r, table)
+		return in.lobRow(m, r, table, text)
 	case r.code > codeUpdate:
 		return m.Gap(r.xid, table, fmt.Sprintf("LogMiner shows operation %d, which Redoline does not know", r.code))
+	case r.dataObject == 0 && !table.Deferred(): // The ROWID is a placeholder until the row's LOBs are written.
+		return m.Gap(r.xid, table, redo.ReasonUnknownLOB)
+	}
+	if table.InIndex() {
+		r.dataObject, r.dba, r.slot = 0, 0, 0 // Its rows have no address.
 	}
 	c := &in.change
 	if r.undo {
@@ -115,10 +118,16 @@ func (in *interpreter) tableRow(m *redo.Mined, r *row, table *catalog.Table, tex
 	if err == nil && c.Op != operations[r.code] {
 		err = redo.Gap("LogMiner's text is of another operation than its code")
 	}
-	if err == nil {
-		c.Object, c.DataObject, c.DBA, c.Slot = r.object, r.dataObject, r.dba, r.slot
-		return m.Change(r.xid, table, c)
+	if err != nil {
+		return gapOrError(m, r, table, err)
 	}
+	if c.Object, c.DataObject, c.DBA, c.Slot = r.object, r.dataObject, r.dba, r.slot; table.Deferred() {
+		return in.deferRow(m, r, table)
+	}
+	return m.Change(r.xid, table, c)
+}
+
+func gapOrError(m *redo.Mined, r *row, table *catalog.Table, err error) error {
 	if gap, ok := errors.AsType[redo.Gap](err); ok {
 		return m.Gap(r.xid, table, string(gap))
 	}
@@ -133,6 +142,8 @@ var (
 // otherRow handles a row of an object that the catalog does not know as a table.
 func (in *interpreter) otherRow(m *redo.Mined, r *row, text []byte) error {
 	switch table := in.objects.indexes[r.object]; {
+	case table != nil && r.named() && r.object == table.Source.IndexObject && r.code != codeInternal:
+		return in.tableRow(m, r, table, text)
 	case table != nil && r.named():
 		return m.Gap(r.xid, table, reasonIndexOrganized)
 	case r.object == objectOBJ && r.code == codeInsert && !r.undo:

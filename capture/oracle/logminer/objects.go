@@ -1,6 +1,7 @@
 package logminer
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -96,7 +97,7 @@ func (o *objects) refresh() {
 	o.current, o.indexes = nil, map[uint32]*catalog.Table{}
 	for _, t := range o.catalog.Tables() {
 		if s := t.Source; s.IndexObject != 0 {
-			o.indexes[s.IndexObject] = t
+			o.indexes[s.IndexObject], o.indexes[cmp.Or(s.OverflowObject, s.IndexObject)] = t, t
 		} else if s.IndexOrganized { // The index is numbered next, or after an overflow segment.
 			o.indexes[s.Object+1], o.indexes[s.Object+2] = t, t
 		}

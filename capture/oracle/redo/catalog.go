@@ -18,6 +18,11 @@ type Table interface {
 	ID() int
 	// Name is the one that its gaps bear.
 	Name() table.Name
+	// Deferred reports whether the log may tell the table's changes only in part,
+	// as with LOBs. They are then kept as [Step]s, and AppendRow is not called.
+	Deferred() bool
+	// InIndex reports whether the table is known to be index-organized.
+	InIndex() bool
 	// AppendRow encodes a row change. A [Gap] is published in the row's place.
 	// Any other error stops the reader, if the change goes on to commit.
 	AppendRow(dst []byte, row *Row) ([]byte, error)
@@ -30,14 +35,19 @@ type Catalog interface {
 	// Table finds the table that has the object id, itself or in a partition.
 	Table(container uint16, object uint32) (Table, error)
 	ByID(id int) Table
-	// IndexOrganized finds the table whose rows are stored in an index.
+	// IndexOrganized finds the table whose rows are, or may be, stored in an index.
 	IndexOrganized(container uint16, index uint32) (Table, error)
 	// Unlogged returns the tables that need a gap because a segment changed
 	// outside any transaction that can be followed.
 	Unlogged(container uint16, dataObject uint32, at time.Time) ([]Table, error)
+	// UnloggedIndex is Unlogged for a segment that is known to be an index.
+	UnloggedIndex(container uint16, dataObject uint32, at time.Time) ([]Table, error)
 	// Commit carries out a transaction's DDL, adding its effects to rows. Other
 	// transactions are still open in s.
 	Commit(ddl *DDL, commit sorter.Commit, rows *sorter.Transaction, s *sorter.Sorter) error
+	// Complete adds the entries of a committed transaction to another, with changes
+	// or gaps in the place of its steps.
+	Complete(commit sorter.Commit, steps, to *sorter.Transaction) error
 }
 
 // NoTables is a catalog that selects nothing.
@@ -54,6 +64,12 @@ func (NoTables) IndexOrganized(uint16, uint32) (Table, error) { return nil, nil 
 
 // Unlogged implements [Catalog].
 func (NoTables) Unlogged(uint16, uint32, time.Time) ([]Table, error) { return nil, nil }
+
+// UnloggedIndex implements [Catalog].
+func (NoTables) UnloggedIndex(uint16, uint32, time.Time) ([]Table, error) { return nil, nil }
+
+// Complete implements [Catalog].
+func (NoTables) Complete(sorter.Commit, *sorter.Transaction, *sorter.Transaction) error { return nil }
 
 // Commit implements [Catalog].
 func (NoTables) Commit(*DDL, sorter.Commit, *sorter.Transaction, *sorter.Sorter) error { return nil }

@@ -29,6 +29,11 @@ func (d *Decoder) change(undo, redo *vector) error {
 	if flags&(undoTail|undoMiddle) != 0 {
 		return d.holdUndoPart(undo, ids[8:], flags)
 	}
+	if about[16] == layerSecureFile || about[16] == layerBasicFile {
+		if err := d.lobUndo(undo, ids[8:]); err != nil {
+			return err
+		}
+	}
 	table, err := d.tableChanged(undo, redo, ids, about)
 	if table == nil {
 		return err
@@ -37,15 +42,15 @@ func (d *Decoder) change(undo, redo *vector) error {
 	if err != nil || t.rows.IsVoid(table.ID()) {
 		return err
 	}
-	if about[16] == layerIndex {
-		t.gap(table, "the table is index-organized, which Redoline does not decode")
-		return nil
-	}
 	d.undo = undo.appendFields(d.undo[:0])
 	if flags&undoHead != 0 {
 		if d.undo, err = t.joinUndo(o, d.undo); err != nil {
 			return gapOrError(t, table, err)
 		}
+	}
+	d.row.Object, d.row.DataObject, d.row.Replay = o.u32(about, 0), o.u32(about, 4), d.replay
+	if about[16] == layerIndex {
+		return gapOrError(t, table, d.indexChange(t, table, undo, redo))
 	}
 	if redo == nil {
 		// Only a lock or a carrier may leave its block as it is.
@@ -56,7 +61,6 @@ func (d *Decoder) change(undo, redo *vector) error {
 		return nil
 	}
 	d.redo = redo.appendFields(d.redo[:0])
-	d.row.Object, d.row.DataObject, d.row.Replay = o.u32(about, 0), o.u32(about, 4), d.replay
 	return gapOrError(t, table, d.addPair(t, table, o))
 }
 
@@ -209,6 +213,9 @@ func (d *Decoder) addRows(t *transaction, table Table, o byteOrder) error {
 // addRow stacks d.row under d.tag. A row that the table refuses is stacked too,
 // empty, so that a rollback can clear the fault.
 func (d *Decoder) addRow(t *transaction, table Table) error {
+	if table.Deferred() {
+		return d.addStep(t, table, &Step{Kind: Changed, Row: d.row, LOB: t.ended(&d.row)}, d.tag)
+	}
 	d.row.SCN = d.record.SCN
 	data, err := table.AppendRow(d.data[:0], &d.row)
 	if err == nil {

@@ -89,6 +89,8 @@ type oneTable struct{ NoTables }
 func (c oneTable) Table(uint16, uint32) (Table, error)          { return c, nil }
 func (c oneTable) IndexOrganized(uint16, uint32) (Table, error) { return c, nil }
 func (c oneTable) ByID(int) Table                               { return c }
+func (oneTable) Deferred() bool                                 { return false }
+func (oneTable) InIndex() bool                                  { return false }
 func (oneTable) ID() int                                        { return 0 }
 func (oneTable) Name() table.Name                               { return table.Name{} }
 
@@ -169,6 +171,7 @@ func TestRealRecords(t *testing.T) {
 					wanted, _ := json.Marshal(want)
 					t.Errorf("gaps %q\n got %s\nwant %s", gaps, got, wanted)
 				}
+			case strings.HasPrefix(c.name, "iot-"): // See TestRealIndexEntries.
 			case c.name == "direct-path-index-block":
 				if len(rows)+len(gaps) > 0 {
 					t.Errorf("an index block gave %d rows and the gaps %q", len(rows), gaps)

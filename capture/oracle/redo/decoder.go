@@ -26,6 +26,7 @@ type Decoder struct {
 	cursor  func() string
 	open    map[slotKey]*transaction
 	spare   []*transaction
+	writers map[lobName]lobWriter
 
 	lastCommit time.Time
 	// clock is a reading of the log's clock, and clockUnix the time that it stood for.
@@ -49,7 +50,7 @@ type Decoder struct {
 func NewDecoder(catalog Catalog, s *sorter.Sorter, cursor func() string) *Decoder {
 	d := &Decoder{catalog: catalog, sorter: s, cursor: cursor, open: map[slotKey]*transaction{}, clockUnix: wallClock(0).Unix()}
 	d.OnHeadless = func(commit sorter.Commit, _ *sorter.Transaction) error { return Headless{commit} }
-	d.single[0] = &d.pair
+	d.single[0], d.writers = &d.pair, map[lobName]lobWriter{}
 	return d
 }
 
@@ -62,9 +63,11 @@ func (d *Decoder) Absorb(earlier *Decoder) {
 	for key, t := range earlier.open {
 		own := d.open[key]
 		if !t.headless && (own == nil || own.headless) {
+			d.refollow(t)
 			d.open[key], t = t, own
 		}
 		if t != nil {
+			d.unfollow(t, t.writes)
 			d.sorter.Discard(t.rows)
 		}
 	}
@@ -98,9 +101,29 @@ func (d *Decoder) commitEnded() error {
 			return err
 		}
 	}
+	for i := range d.ended {
+		if err := d.complete(&d.ended[i]); err != nil {
+			return err
+		}
+	}
 	for _, e := range d.ended {
 		d.sorter.Commit(e.rows, e.commit)
 	}
+	return nil
+}
+
+// complete replaces a transaction that has steps by one that has their changes.
+func (d *Decoder) complete(e *ending) error {
+	if !e.deferred {
+		return nil
+	}
+	// After an error both stay open, which holds the checkpoint back.
+	changes := d.sorter.Begin(e.rows.Cursor())
+	if err := d.catalog.Complete(e.commit, e.rows, changes); err != nil {
+		return err
+	}
+	d.sorter.Discard(e.rows)
+	e.rows = changes
 	return nil
 }
 
@@ -129,6 +152,10 @@ func (d *Decoder) dispatch(vectors []vector) (used int, err error) {
 		return 2, d.rollBack(v, &vectors[1])
 	case layer == layerRow && !isUpkeep(v.op):
 		return 1, d.segmentGap(v, v.dataObject(), fmt.Sprintf("row operation %s comes with no undo record before it", v.op))
+	case v.op == opUndone || v.op == opUndoneFirst:
+		return 1, d.rollBackEntry(v)
+	case v.op == opLOBBlock:
+		return 1, d.lobBlock(v)
 	case v.op == opDDL:
 		return 1, d.ddl(v)
 	case layer == layerDirect || v.op == opLOBNotLogged:

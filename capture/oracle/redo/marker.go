@@ -11,14 +11,14 @@ import (
 
 // segmentGap publishes a gap at once, for a change that names no transaction.
 func (d *Decoder) segmentGap(v *vector, dataObject uint32, reason string) error {
-	return d.unlogged(v.container(), dataObject, wallClock(d.record.clock), reason)
+	return d.unlogged(d.catalog.Unlogged, v.container(), dataObject, wallClock(d.record.clock), reason)
 }
 
-func (d *Decoder) unlogged(container uint16, dataObject uint32, at time.Time, reason string) error {
+func (d *Decoder) unlogged(owners func(uint16, uint32, time.Time) ([]Table, error), container uint16, dataObject uint32, at time.Time, reason string) error {
 	if d.replay {
 		return nil
 	}
-	tables, err := d.catalog.Unlogged(container, dataObject, at)
+	tables, err := owners(container, dataObject, at)
 	if len(tables) == 0 {
 		return err
 	}
@@ -49,44 +49,15 @@ func (d *Decoder) direct(v *vector) error {
 	}
 	const dataBlock, tableBlock = 6, 1
 	block, kind := v.field(1), v.field(2)
-	if len(kind) == 0 || kind[0] != dataBlock { // A page of a LOB.
-		return nil
+	if len(kind) == 0 || kind[0] != dataBlock {
+		return d.lobPage(v)
 	}
 	if len(block) < 8 {
 		return v.tooShort()
 	}
+	owners := d.catalog.Unlogged
 	if block[0] != tableBlock {
-		return nil
+		owners = d.catalog.UnloggedIndex
 	}
-	return d.segmentGap(v, v.order.u32(block, 4), "rows were loaded by direct path, which logs whole blocks")
-}
-
-// lobMarker handles the sign that a LOB changed, which no row vector may show.
-func (d *Decoder) lobMarker(v *vector) error {
-	kind, body := v.field(2), v.field(3)
-	var xidAt, objectAt int
-	switch {
-	case len(kind) == 0:
-		return v.tooShort()
-	case kind[0] == 1:
-		xidAt, objectAt = 4, 36
-	case kind[0] == 3:
-		xidAt, objectAt = 0, 8
-	case kind[0] == 4:
-		xidAt, objectAt = 8, 0
-	default:
-		return nil
-	}
-	if len(body) < max(xidAt+8, objectAt+4) {
-		return v.tooShort()
-	}
-	table, err := d.catalog.Table(v.container(), v.order.u32(body, objectAt))
-	if table == nil {
-		return err
-	}
-	t, err := d.findXID(v, body[xidAt:])
-	if err == nil {
-		t.gap(table, "a LOB was written, which Redoline does not decode")
-	}
-	return err
+	return d.unlogged(owners, v.container(), v.order.u32(block, 4), wallClock(d.record.clock), "rows were loaded by direct path, which logs whole blocks")
 }

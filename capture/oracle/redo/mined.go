@@ -71,16 +71,28 @@ func (m *Mined) Undo(x XID, table Table, op schemas.Op, row *Row) error {
 		return err
 	}
 	m.tag = appendMinedTag(m.tag[:0], op, row)
-	depth, err := t.rows.Cancel(func(id int, tag []byte) bool { return id == table.ID() && bytes.Equal(tag, m.tag) })
+	if table.Deferred() && op == schemas.OpInsert {
+		return t.undoDeferredInsert(table)
+	} else if table.Deferred() && op == schemas.OpUpdate {
+		return m.undoDeferredUpdate(t, table)
+	}
+	found, err := t.cancel(func(id int, tag []byte) bool { return id == table.ID() && bytes.Equal(tag, m.tag) })
+	if !found && !t.headless {
+		t.gap(table, reasonNoMatch)
+	}
+	return err
+}
+
+// cancel removes the newest change that match accepts.
+func (t *transaction) cancel(match func(table int, tag []byte) bool) (found bool, err error) {
+	depth, err := t.rows.Cancel(match)
 	switch {
-	case depth == 0 && !t.headless:
-		t.gap(table, "a rollback matches none of the transaction's changes")
 	case depth == t.faultDepth:
 		t.fault, t.faultDepth = nil, 0
 	case depth != 0 && depth < t.faultDepth:
 		t.faultDepth--
 	}
-	return err
+	return depth != 0, err
 }
 
 // Gap gives up on what a transaction does to a table.
@@ -94,7 +106,7 @@ func (m *Mined) Gap(x XID, table Table, reason string) error {
 
 // Unlogged publishes a gap at once, for a change that names no transaction.
 func (m *Mined) Unlogged(container uint16, dataObject uint32, reason string) error {
-	return m.decoder().unlogged(container, dataObject, m.now(), reason)
+	return m.decoder().unlogged(m.catalog.Unlogged, container, dataObject, m.now(), reason)
 }
 
 // DDL returns what the transaction does to the dictionary, to be added to.

@@ -24,6 +24,8 @@ type parked struct {
 	Table     *int       `json:",omitempty"`
 	UndoParts []fields   `json:",omitempty"`
 	DDL       *DDL       `json:",omitempty"`
+	Deferred  bool       `json:",omitempty"`
+	Writes    []lobWrite `json:",omitempty"`
 }
 
 // Park has the sorter store the open transactions, as they stand at cursor. It
@@ -35,6 +37,7 @@ func (d *Decoder) Park(ctx context.Context, cursor string) error {
 			return nil
 		}
 		p := parked{Slot: key, Sequence: t.sequence, Headless: t.headless, Object: t.object, Undoing: t.undoing, UndoParts: t.undoParts, DDL: t.ddl}
+		p.Deferred, p.Writes = t.deferred, t.writes
 		for _, pair := range t.group {
 			p.Group = append(p.Group, pair.kept)
 		}
@@ -56,8 +59,9 @@ func (d *Decoder) Adopt(rows *sorter.Transaction, state []byte) error {
 	if err := json.Unmarshal(state, &p); err != nil {
 		return err
 	}
-	t := &transaction{rows: rows, sequence: p.Sequence, headless: p.Headless, undoParts: p.UndoParts, ddl: p.DDL}
+	t := &transaction{rows: rows, sequence: p.Sequence, headless: p.Headless, undoParts: p.UndoParts, ddl: p.DDL, deferred: p.Deferred, writes: p.Writes}
 	d.open[p.Slot] = t
+	d.refollow(t)
 	if p.Table != nil {
 		t.table = d.catalog.ByID(*p.Table)
 	}

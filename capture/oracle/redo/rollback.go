@@ -67,13 +67,12 @@ func (d *Decoder) undoStep(t *transaction, table Table, p *piece, step []byte) e
 
 // undoRow takes the newest finished row off the stack, as its last piece is undone.
 func (d *Decoder) undoRow(t *transaction, table Table, step []byte) error {
-	for t.rows.Changes() > 0 {
-		if t.rows.Changes() == t.faultDepth {
-			t.fault, t.faultDepth = nil, 0
-		}
-		id, steps, err := t.rows.Undo()
+	for {
+		id, steps, found, err := t.popRow()
 		if err != nil {
 			return err
+		} else if !found {
+			break
 		}
 		if t.rows.IsVoid(id) { // The rollback of such a table's rows is not followed.
 			continue

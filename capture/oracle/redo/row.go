@@ -50,9 +50,17 @@ type Row struct {
 	// SCN is that of the change, and Replay is set if it was read before a restart.
 	SCN    SCN
 	Replay bool
+	// Mined is set in a step of LogMiner's, whose DataObject is 0 if it has no ROWID.
+	Mined bool
+	// KeyColumns counts those of an index entry. KeyOnly is set if the row's other
+	// columns are not known to be what the images say.
+	KeyColumns int
+	KeyOnly    bool
 }
 
-func (r *Row) reset(op schemas.Op) { r.Op, r.Before, r.After = op, r.Before[:0], r.After[:0] }
+func (r *Row) reset(op schemas.Op) {
+	r.Op, r.Before, r.After, r.KeyColumns, r.KeyOnly = op, r.Before[:0], r.After[:0], 0, false
+}
 
 // assemble builds the row change that a group of pairs makes up.
 func (r *Row) assemble(group []*pair) error {

@@ -43,6 +43,10 @@ type transaction struct {
 	undoParts []fields
 	// ddl is nil unless the transaction changes the dictionary.
 	ddl *DDL
+	// deferred is set once rows has been given a step, and writes lists the LOBs
+	// whose data is kept, oldest first.
+	deferred bool
+	writes   []lobWrite
 
 	// fault is the first error that a change met, at depth faultDepth of the
 	// stack. It counts only if that change is not undone, nor made void.
@@ -72,9 +76,10 @@ func (t *transaction) settle() {
 
 // ending is a commit that waits for the rest of its record to be decoded.
 type ending struct {
-	rows   *sorter.Transaction
-	commit sorter.Commit
-	ddl    *DDL
+	rows     *sorter.Transaction
+	commit   sorter.Commit
+	ddl      *DDL
+	deferred bool
 }
 
 // find returns the transaction in a slot, opening one if its beginning was not
@@ -110,6 +115,7 @@ func (d *Decoder) evict(key slotKey, t *transaction, successor uint32) error {
 
 func (d *Decoder) forget(key slotKey, t *transaction) {
 	delete(d.open, key)
+	d.unfollow(t, t.writes)
 	*t = transaction{}
 	d.spare = append(d.spare, t)
 }
@@ -202,7 +208,7 @@ func (d *Decoder) finish(key slotKey, sequence uint32, committed bool, at time.T
 	} else if t.fault != nil {
 		return t.fault
 	}
-	d.ended = append(d.ended, ending{t.rows, commit, t.ddl})
+	d.ended = append(d.ended, ending{t.rows, commit, t.ddl, t.deferred})
 	d.forget(key, t)
 	return nil
 }

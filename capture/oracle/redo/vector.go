@@ -19,10 +19,13 @@ const (
 	opWholeBlock   opcode = 19<<8 | 1
 	opDDL          opcode = 24<<8 | 1
 	opLOBNotLogged opcode = 26<<8 | 4
+	opLOBBlock     opcode = 26<<8 | 6
 
-	layerIndex  = 10
-	layerRow    = 11
-	layerDirect = 19
+	layerIndex      = 10
+	layerRow        = 11
+	layerDirect     = 19
+	layerBasicFile  = 21
+	layerSecureFile = 26
 )
 
 func (op opcode) layer() uint8   { return uint8(op >> 8) }
@@ -71,6 +74,8 @@ func appendVectors(dst []vector, r *Record) ([]vector, error) {
 }
 
 func (v *vector) container() uint16 { return v.order.u16(v.header, 24) }
+
+func (v *vector) block() uint32 { return v.order.u32(v.header, 8) }
 
 // encrypted reports whether the fields are ciphertext.
 func (v *vector) encrypted() bool { return v.header[21]&0x80 != 0 }

@@ -49,8 +49,9 @@ func appendBoolean(dst, stored []byte) ([]byte, error) {
 func appendBytes(dst, stored []byte) ([]byte, error) { return schemas.AppendBytes(dst, stored), nil }
 
 func rawColumn(length int) (*Column, error) {
-	c := newColumn(Raw, table.Type{Kind: table.Bytes}, refuseLOB)
+	c := apartColumn(Raw, table.Bytes, appendBytes, nil)
 	if length <= maxInlineRaw {
+		c.content = nil
 		c.decode = func(dst, stored []byte) ([]byte, error) {
 			if len(stored) > length {
 				return dst, errTooLong

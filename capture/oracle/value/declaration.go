@@ -111,12 +111,14 @@ func (db *Database) column(d declaration) (*Column, error) {
 		return newColumn(UniversalRowID, table.Type{Kind: table.Text}, appendUniversalRowID), checkRange("length", d.number(0, 1), 1, maxInlineText)
 	case "LONG", "LONG VARCHAR":
 		return longColumn(db.charset), nil
-	case "CLOB", "NCLOB":
-		return newColumn(LOB, table.Type{Kind: table.Text}, refuseLOB), nil
+	case "CLOB":
+		return textLOBColumn(db.charset), nil
+	case "NCLOB":
+		return textLOBColumn(db.national), nil
 	case "XMLTYPE", "SYS.XMLTYPE", "JSON":
-		return newColumn(Document, table.Type{Kind: table.Text}, refuseLOB), nil
+		return apartColumn(Document, table.Text, longColumn(db.charset).decode, nil), nil
 	case "BLOB":
-		return newColumn(LOB, table.Type{Kind: table.Bytes}, refuseLOB), nil
+		return apartColumn(LOB, table.Bytes, appendBytes, appendBytes), nil
 	}
 	return db.characterColumn(d)
 }

@@ -68,7 +68,7 @@ func varcharColumn(set *charset, length int, unit lengthUnit) (*Column, error) {
 	c := newColumn(Text, table.Type{Kind: table.Text, Length: length}, t.append)
 	switch {
 	case length*set.minWidth > maxInlineText:
-		c.decode = refuseLOB
+		c.decode, c.content = refuseLOB, t.append
 	case t.maxBytes > maxInlineText:
 		c.decode = refusingLocators(t.append)
 	}

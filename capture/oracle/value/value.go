@@ -85,6 +85,10 @@ type Column struct {
 	Type   table.Type
 	Class  Class
 	decode decoder
+	// content decodes the whole value of a column that is stored apart from its row.
+	content decoder
+	// stored is content for the bytes as they lie in a LOB, if those are known.
+	stored decoder
 	db     *Database
 }
 

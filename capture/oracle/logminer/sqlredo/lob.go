@@ -2,6 +2,7 @@ package sqlredo
 
 import (
 	"bytes"
+	"slices"
 	"unicode/utf8"
 
 	"redoline/capture/oracle/dictionary"
@@ -74,6 +75,11 @@ func (p *Parser) LOB(text []byte, layout *dictionary.Layout, row *redo.Row) (LOB
 	}
 	var known bool
 	if c.Column, known = layout.Index(column); !known {
+		position, _ := numbered(column, "COL ")
+		c.Column = slices.IndexFunc(layout.Columns, func(c dictionary.Column) bool { return c.Position == position })
+		known = c.Column >= 0
+	}
+	if !known {
 		return LOBChange{}, columnGap(column, "the table is not known to have it")
 	}
 	p.statement.Op = schemas.OpUpdate
