@@ -78,6 +78,7 @@ func (a *Archive) first(ctx context.Context) (*sorter.Checkpoint, error) {
 	}
 	var whole uint64
 	cursor.Places, whole = survey.Seek(start.Position)
+	cursor.Since = max(start.Position+1, whole) - 1
 	refusal := &stop.Error{Subject: a.folder.Paths[0], Misconfigured: true, Remedy: fmt.Sprintf("add the earlier logs, or give --start-at %d", whole-1)}
 	switch {
 	case start.Position != 0 && start.Position+1 < whole:
@@ -95,7 +96,7 @@ func (a *Archive) first(ctx context.Context) (*sorter.Checkpoint, error) {
 // firstCommit returns the time at which the first transaction ends, or zero. It
 // leaves it to the reader to report damage.
 func (a *Archive) firstCommit(ctx context.Context, from threads.Cursor) time.Time {
-	merge, err := threads.Open(ctx, a.folder, from)
+	merge, err := threads.Open(ctx, a.folder, from, threads.Cursor{})
 	if err != nil {
 		return time.Time{}
 	}

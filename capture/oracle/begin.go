@@ -152,7 +152,7 @@ func (o *opening) seek(ctx context.Context, start moment.Moment, scn uint64) (cu
 		cursor.Reader = string(o.method)
 	}
 	if start.Time.IsZero() {
-		cursor.SCN = scn
+		cursor.Since = scn
 	}
 	survey, err := o.shelf.Survey(ctx, cursor)
 	if err != nil {
@@ -167,7 +167,7 @@ func (o *opening) seek(ctx context.Context, start moment.Moment, scn uint64) (cu
 	if cursor.Places, whole = survey.Seek(scn); whole > scn+1 {
 		return cursor, since, o.tooEarly(fmt.Sprintf("its logs begin at SCN %d, and SCN %d is needed", whole, scn))
 	}
-	cursor.SCN, since = scn, time.Now().Add(o.clock.Zone)
+	cursor.SCN, cursor.Since, since = scn, scn, time.Now().Add(o.clock.Zone)
 	for _, t := range survey.Threads {
 		for _, log := range t.Logs {
 			if log.NextSCN > scn && log.LowTime.Before(since) {

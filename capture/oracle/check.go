@@ -69,7 +69,7 @@ func (a *Archive) readThrough(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	merge, err := threads.Open(ctx, a.folder, cursor)
+	merge, err := threads.Open(ctx, a.folder, cursor, threads.Cursor{})
 	if err != nil {
 		return err
 	}

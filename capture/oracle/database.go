@@ -230,7 +230,7 @@ func (o *opening) readDictionary(ctx context.Context, selects func(table.Name) b
 
 func (o *opening) reader(c *catalog.Catalog, from capture.Resume) *follow.Reader {
 	r := &follow.Reader{
-		Logs: redoreader.Logs{Shelf: o.shelf}, Catalog: c, From: from, Window: o.Window, Live: &o.clock, Log: o.Log, OnClose: o.close,
+		Logs: redoreader.Logs{Shelf: o.shelf, Ahead: o.clock.Zone + o.clock.Skew}, Catalog: c, From: from, Window: o.Window, Live: &o.clock, Log: o.Log, OnClose: o.close,
 		OnStream: func(ctx context.Context) { o.stream = ctx },
 	}
 	if o.method == LogMiner {

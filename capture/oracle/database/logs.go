@@ -135,9 +135,10 @@ func (l *listing) readArchives(ctx context.Context, s *connect.Session) error {
 			unfinished = min(unfinished, log.FirstSCN)
 		}
 	}
+	first, last := uint64(l.filter.Thread), uint64(cmp.Or(l.filter.Thread, math.MaxUint16))
 	return s.Each(ctx, `SELECT THREAD#, SEQUENCE#, FIRST_CHANGE#, FIRST_TIME, BLOCK_SIZE, NEXT_CHANGE#, NAME, BLOCKS, STATUS
-		FROM V$ARCHIVED_LOG WHERE RESETLOGS_ID = :1 AND SEQUENCE# >= :2 AND NEXT_CHANGE# >= :3 AND STANDBY_DEST = 'NO'
-		ORDER BY NEXT_CHANGE# DESC, DEST_ID, NAME`,
+		FROM V$ARCHIVED_LOG WHERE RESETLOGS_ID = :1 AND SEQUENCE# >= :2 AND NEXT_CHANGE# >= :3 AND THREAD# >= :4 AND THREAD# <= :5
+		AND STANDBY_DEST = 'NO' ORDER BY NEXT_CHANGE# DESC, DEST_ID, NAME`,
 		func(r *connect.Row) {
 			key, log := l.scan(r)
 			archive := Archive{r.Text(), (r.Int64() + 1) * int64(log.BlockSize)}
@@ -145,5 +146,5 @@ func (l *listing) readArchives(ctx context.Context, s *connect.Session) error {
 				log.Archives = append(log.Archives, archive)
 			}
 			l.logs[key] = log
-		}, connect.Uint(uint64(l.filter.ResetlogsID)), connect.Uint(uint64(l.filter.FromSequence)), connect.Uint(unfinished))
+		}, connect.Uint(uint64(l.filter.ResetlogsID)), connect.Uint(uint64(l.filter.FromSequence)), connect.Uint(unfinished), connect.Uint(first), connect.Uint(last))
 }

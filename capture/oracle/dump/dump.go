@@ -97,7 +97,7 @@ func (d Dump) read(ctx context.Context, folder *archive.Folder, tables redo.Cata
 }
 
 func readIncarnation(ctx context.Context, folder *archive.Folder, from threads.Cursor, decoder *redo.Decoder, s *sorter.Sorter) error {
-	merge, err := threads.Open(ctx, folder, from)
+	merge, err := threads.Open(ctx, folder, from, threads.Cursor{})
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"redoline/capture/oracle/catalog"
+	"redoline/capture/oracle/connect"
 	"redoline/capture/oracle/redo"
 	"redoline/capture/oracle/threads"
 	"redoline/capture/sorter"
@@ -21,7 +22,11 @@ import (
 func (r *Reader) findBeginning(ctx context.Context, headless redo.Headless) error {
 	here, searched := r.merge.Cursor(), threads.Cursor{}
 	for count := uint32(1); !r.bottomed; count *= 2 {
-		from, err := r.Logs.Rewind(ctx, here, count)
+		var from threads.Cursor
+		err := connect.Retry(ctx, r.Log, func(ctx context.Context) (err error) {
+			from, err = r.Logs.Rewind(ctx, here, count)
+			return err
+		})
 		if err != nil {
 			return err
 		}

@@ -13,7 +13,7 @@ import (
 type Logs interface {
 	// Survey is that of [threads.Shelf].
 	Survey(ctx context.Context, from threads.Cursor) (*threads.Survey, error)
-	// Rewind is [threads.Rewind].
+	// Rewind is [threads.Rewind]. It is called again after an error of an outage.
 	Rewind(ctx context.Context, from threads.Cursor, count uint32) (threads.Cursor, error)
 	// Merge reads an incarnation from a cursor. The records before until are a
 	// replay. It may leave out the rows of tables that the catalog lacks, and all

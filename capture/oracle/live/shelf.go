@@ -69,7 +69,7 @@ func (s *Shelf) survey(ctx context.Context, session *connect.Session, id *databa
 	if err != nil {
 		return nil, err
 	}
-	survey := &threads.Survey{Horizon: horizon + 1}
+	survey := &threads.Survey{Horizon: horizon + 1, Lags: id.Role == database.PhysicalStandby}
 	if len(later) > 0 {
 		survey.Branch = &threads.Branch{Resetlogs: later[0].ResetlogsID, SCN: later[0].FirstSCN}
 	}
@@ -80,6 +80,11 @@ func (s *Shelf) survey(ctx context.Context, session *connect.Session, id *databa
 	for _, thread := range all {
 		// A standby has received every thread's redo up to the SCN that it has applied.
 		closed := !alone && survey.Branch == nil && (!thread.Open || id.Role == database.PhysicalStandby)
+		if place, _ := from.Place(thread.Number); closed && survey.Lags && place.Floor < survey.Horizon {
+			delete(s.listings, thread.Number) // The horizon vouches only for a list made after it.
+		}
+		// A thread that was disabled before a branch has no log that reaches it.
+		closed = closed || survey.Branch != nil && !thread.Enabled && thread.DisabledSCN <= survey.Branch.SCN
 		l, err := s.list(ctx, session, id, thread, from)
 		if err != nil {
 			return nil, err
@@ -90,7 +95,7 @@ func (s *Shelf) survey(ctx context.Context, session *connect.Session, id *databa
 }
 
 func (s *Shelf) list(ctx context.Context, session *connect.Session, id *database.Identity, thread database.Thread, from threads.Cursor) (l listing, err error) {
-	filter := database.LogFilter{ResetlogsID: from.Resetlogs, Thread: thread.Number, FromSCN: from.SCN}
+	filter := database.LogFilter{ResetlogsID: from.Resetlogs, Thread: thread.Number, FromSCN: from.Since}
 	place, placed := from.Place(thread.Number)
 	if placed {
 		filter.FromSequence, filter.FromSCN = place.Sequence, 0
@@ -105,7 +110,7 @@ func (s *Shelf) list(ctx context.Context, session *connect.Session, id *database
 	if l.logs, err = database.Logs(ctx, session, id, filter); err != nil {
 		return l, err
 	}
-	if !placed && len(l.logs) > 0 && l.logs[0].FirstSCN > from.SCN {
+	if !placed && len(l.logs) > 0 && l.logs[0].FirstSCN > from.Since {
 		first := l.logs[0]
 		l.opens = first.Sequence == 1 || thread.EnabledSCN >= first.FirstSCN
 		if filter.FromSequence, filter.FromSCN = first.Sequence-1, 0; !l.opens {

@@ -70,7 +70,7 @@ func (m *merge) resurvey(ctx context.Context) (err error) {
 	for _, listed := range survey.Threads {
 		if i := slices.IndexFunc(m.threads, func(t *thread) bool { return t.place.Thread == listed.Number }); i >= 0 {
 			m.threads[i].listed = listed
-		} else if place, ok := listed.Join(m.at.SCN); ok {
+		} else if place, ok := listed.Join(m.at); ok {
 			m.add(place).listed = listed
 		}
 	}

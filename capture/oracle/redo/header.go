@@ -61,6 +61,9 @@ const (
 	newestRelease    = 23
 )
 
+// noSCN is how an SCN that is not set begins, in either byte order.
+var noSCN = bytes.Repeat([]byte{0xff}, 6)
+
 // What ReadHeader says of a file that holds no log.
 var (
 	ErrNotOracle = errors.New("it does not start with an Oracle file header")
@@ -157,6 +160,10 @@ func (h *Header) parseLogHeader(b []byte) error {
 	h.LowTime = wallClock(o.u32(b, 188))
 	h.Thread = o.u16(b, 176)
 	h.LowSCN, h.NextSCN = o.scn(b, 180), o.scn(b, 192)
+	// A thread that closes can count its log's blocks, and go on in it when it opens.
+	if bytes.Equal(b[192:198], noSCN) {
+		h.Blocks = math.MaxUint32
+	}
 	h.EndsThread = b[204] != 0 || b[205] != 0
 	h.ThreadEnabledSCN = o.scn(b, 208)
 	switch {

@@ -55,7 +55,12 @@ type LWN struct {
 	SCN SCN
 	// Records are in logical order, which is not the order in the file.
 	Records []Record
+
+	clock uint32
 }
+
+// Time returns when the LWN was written, on the host's wall clock.
+func (w *LWN) Time() time.Time { return wallClock(w.clock) }
 
 // ErrNotWritten says that an online log does not hold the next LWN. It may not
 // have been written yet, or the log was finished or used again: its header tells.
@@ -89,6 +94,16 @@ func (l *Log) Block() uint32 { return l.next }
 // Next returns the next LWN once all its blocks are checked, or io.EOF. The
 // LWN is valid until the next call. After an error, Next tries the same LWN again.
 func (l *Log) Next() (*LWN, error) {
+	buffered := len(l.unread) > 0
+	lwn, err := l.readLWN()
+	// Only bytes read during this call show how far the log has been written.
+	if err != nil && buffered && l.header.Online() {
+		return l.readLWN()
+	}
+	return lwn, err
+}
+
+func (l *Log) readLWN() (*LWN, error) {
 	if l.next >= l.header.Blocks {
 		return nil, io.EOF
 	}
@@ -121,12 +136,14 @@ func (l *Log) readPart(index, parts uint16) (uint16, error) {
 	switch {
 	case head[4]&recordOpensLWN == 0 || o.u32(head, 0) < lwnHeaderBytes:
 		return 0, fmt.Errorf("block %d does not open a log write", first)
+	case scn < l.header.LowSCN && l.header.Online():
+		return 0, ErrNotWritten // Another thread or incarnation left it, under the same sequence.
 	case index > 0 && count != parts:
 		return 0, fmt.Errorf("block %d disagrees on the number of parts in its log write", first)
 	case blocks == 0 || int64(start)+int64(blocks)*int64(l.header.BlockSize) > maxLWNBytes:
 		return 0, fmt.Errorf("block %d opens a log write of %d blocks, and the limit is 1 GiB", first, blocks)
 	}
-	if index == 0 || scn < l.lwn.SCN {
+	if l.lwn.clock = o.u32(head, 64); index == 0 || scn < l.lwn.SCN {
 		l.lwn.SCN = scn
 	}
 	if err := l.readBlocks(blocks - 1); err != nil {

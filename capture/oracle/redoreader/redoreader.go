@@ -3,36 +3,48 @@
 package redoreader
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"redoline/capture/oracle/catalog"
+	"redoline/capture/oracle/connect"
 	"redoline/capture/oracle/follow"
 	"redoline/capture/oracle/redo"
 	"redoline/capture/oracle/threads"
 )
 
 // Logs are the [follow.Logs] of a shelf.
-type Logs struct{ threads.Shelf }
+type Logs struct {
+	threads.Shelf
+	// Ahead is how far the database's wall clock is ahead of our UTC.
+	Ahead time.Duration
+}
 
-// Rewind implements [follow.Logs].
+// Rewind implements [follow.Logs]. A log that is out of reach is not taken for gone.
 func (l Logs) Rewind(ctx context.Context, from threads.Cursor, count uint32) (threads.Cursor, error) {
-	return threads.Rewind(ctx, l.Shelf, from, count, func(path string) bool {
+	var away error
+	back, err := threads.Rewind(ctx, l.Shelf, from, count, func(path string) bool {
 		file, err := l.Open(ctx, path)
+		if connect.Retryable(err) {
+			away = err
+		}
 		return err == nil && file.Close() == nil
 	})
+	return back, cmp.Or(err, away)
 }
 
 // Merge implements [follow.Logs].
 func (l Logs) Merge(ctx context.Context, from, until threads.Cursor, _ *catalog.Catalog) (follow.Merge, error) {
-	m, err := threads.Open(ctx, l.Shelf, from)
-	return &merge{Merge: m, until: until}, err
+	m, err := threads.Open(ctx, l.Shelf, from, until)
+	return &merge{Merge: m, until: until, ahead: l.Ahead}, err
 }
 
 type merge struct {
 	*threads.Merge
 	// until has no places once the replay is over.
 	until  threads.Cursor
+	ahead  time.Duration
 	record *redo.Record
 }
 
@@ -43,7 +55,7 @@ func (m *merge) Next(ctx context.Context) (found bool, err error) {
 
 func (m *merge) SCN() redo.SCN              { return m.record.SCN }
 func (m *merge) EndTime() (time.Time, bool) { return m.record.EndTime() }
-func (m *merge) Looked() time.Time          { return time.Now() }
+func (m *merge) Looked() time.Time          { return m.Merge.Looked(m.ahead) }
 func (m *merge) Replays() bool              { return m.until.Places != nil && m.until.Covers(m.Place()) }
 
 func (m *merge) Decode(d *redo.Decoder, replay bool) error { return d.Decode(m.record, replay) }

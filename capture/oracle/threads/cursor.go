@@ -22,8 +22,12 @@ type Cursor struct {
 	// SCN is the highest of the records before the cursor.
 	SCN    redo.SCN `json:"scn"`
 	Places []Place  `json:"threads"`
-	// Start is the start that was asked for, until a commit has passed it.
-	Start string `json:"start,omitempty"`
+	// Since is the SCN above which the task wants the redo of every thread.
+	Since redo.SCN `json:"since,omitempty"`
+	// Start is the start that was asked for, until a record passes it. Began is
+	// that record's SCN.
+	Start string   `json:"start,omitempty"`
+	Began redo.SCN `json:"began,omitempty"`
 }
 
 // Place is the address of a thread's next record.
@@ -67,13 +71,27 @@ func (c Cursor) String() string {
 
 // ParseCursor reads what [Cursor.String] wrote.
 func ParseCursor(text string) (c Cursor, err error) {
-	if err := json.Unmarshal([]byte(text), &c); err != nil || c.Version != cursorVersion {
+	err = json.Unmarshal([]byte(text), &c)
+	if err != nil || c.Version != cursorVersion || slices.ContainsFunc(c.Places, func(p Place) bool { return p.Index < 0 }) {
 		return c, &stop.Error{
 			Subject: "the task's checkpoint", Problem: fmt.Sprintf("it is not a place in Oracle's redo, in format version %d", cursorVersion),
 			Remedy: "give the --source with which the task began, and a release of Redoline no older than the one that ran it",
 		}
 	}
 	return c, nil
+}
+
+// behind returns what c, which an earlier reading reached, adds to the Behind of
+// a place that is read again. Redo that c had not passed must still fit after it.
+func (c Cursor) behind(p Place) redo.SCN {
+	switch own, ok := c.Place(p.Thread); {
+	case !ok:
+		return c.SCN
+	case p.Before(own):
+		return 0
+	default:
+		return own.Behind
+	}
 }
 
 // Covers reports whether a place lies before the cursor.

@@ -21,6 +21,7 @@ const (
 type Merge struct {
 	shelf   Shelf
 	at      Cursor
+	until   Cursor
 	threads []*thread
 	// first is the thread whose record Peek returned.
 	first *thread
@@ -28,14 +29,15 @@ type Merge struct {
 
 	survey   *Survey
 	surveyed time.Time
-	// fresh is set until a log has been opened, or a round has passed, since the survey.
+	// fresh is set until a log has been opened or finished, or a round has passed, since the survey.
 	fresh bool
 }
 
 // Open returns a merge at a cursor. A thread that the cursor lacks is read from
-// its first log after the cursor's SCN.
-func Open(ctx context.Context, shelf Shelf, at Cursor) (*Merge, error) {
-	m := &Merge{shelf: shelf, at: at}
+// its first log after the cursor's Since. until is as far as an earlier reading
+// came, or zero.
+func Open(ctx context.Context, shelf Shelf, at, until Cursor) (*Merge, error) {
+	m := &Merge{shelf: shelf, at: at, until: until}
 	for _, place := range at.Places {
 		m.threads = append(m.threads, &thread{merge: m, place: place})
 	}
@@ -77,7 +79,7 @@ func (m *Merge) relist(t *thread, listed Thread) {
 
 // join starts to read a thread that the cursor did not have.
 func (m *Merge) join(listed Thread) {
-	place, ok := listed.Join(m.at.SCN)
+	place, ok := listed.Join(m.at)
 	if !ok {
 		return
 	}
@@ -202,6 +204,22 @@ func (m *Merge) Bytes() int64 { return m.bytes }
 // AtEnd reports whether every record that has been written is passed. It holds
 // only after Peek has returned nil.
 func (m *Merge) AtEnd() bool { return !m.Troubled() && m.first == nil }
+
+// Looked returns a time no later than that of which AtEnd speaks. Where redo lags,
+// only its own clock tells, which is ahead of ours by so much.
+func (m *Merge) Looked(ahead time.Duration) time.Time {
+	now, written := time.Now(), time.Unix(0, 0)
+	if !m.survey.Lags {
+		return now
+	}
+	for _, t := range m.threads {
+		// A standby has received all threads' redo only as far as it has applied.
+		if t.place.Floor <= m.survey.Horizon && t.written.After(written) {
+			written = t.written
+		}
+	}
+	return slices.MinFunc([]time.Time{now, written.Add(-ahead)}, time.Time.Compare)
+}
 
 // Troubled reports whether a thread waits for a log that should be there.
 func (m *Merge) Troubled() bool {

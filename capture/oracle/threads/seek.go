@@ -55,7 +55,7 @@ func Rewind(ctx context.Context, shelf Shelf, from Cursor, count uint32, opens f
 		}
 		back.Places = append(back.Places, head)
 	}
-	back.SCN = from.SCN
+	back.SCN, back.Since = from.SCN, from.Since
 	return back, ctx.Err()
 }
 
@@ -71,15 +71,16 @@ func (s *Survey) Earliest() redo.SCN {
 }
 
 // Join returns where to read a thread that comes to light when the others have
-// reached scn. It reports false if the thread has no log after that.
-func (t Thread) Join(scn redo.SCN) (Place, bool) {
-	i := slices.IndexFunc(t.Logs, func(l Log) bool { return l.NextSCN > scn })
+// reached a cursor. That is all the way from its Since, so that a commit which
+// was missed is found. It reports false if the thread has no log after that.
+func (t Thread) Join(at Cursor) (Place, bool) {
+	i := slices.IndexFunc(t.Logs, func(l Log) bool { return l.NextSCN > at.Since })
 	if i < 0 {
 		return Place{}, false
 	}
 	log := t.Logs[i]
-	place := Place{Thread: t.Number, Sequence: log.Sequence, Block: redo.FirstBlock, Behind: scn}
-	if !log.OpensThread && log.LowSCN > scn {
+	place := Place{Thread: t.Number, Sequence: log.Sequence, Block: redo.FirstBlock, Behind: at.SCN}
+	if !log.OpensThread && log.LowSCN > at.Since+1 {
 		place.Sequence-- // That log is needed too, and is reported as missing.
 	}
 	return place, true

@@ -28,7 +28,7 @@ type File interface {
 type Shelf interface {
 	// Survey lists the logs of from's incarnation that there are now. It may leave
 	// out those before the ones that from names; for a thread that from lacks,
-	// those that end at or below from.SCN.
+	// those that end at or below from.Since.
 	Survey(ctx context.Context, from Cursor) (*Survey, error)
 	Open(ctx context.Context, path string) (File, error)
 	// Trouble is told again and again of a log that cannot be had. It returns nil
@@ -42,6 +42,8 @@ type Survey struct {
 	// Horizon is the SCN below which there is no redo of closed or unlisted
 	// threads, other than in the logs listed. It may be [Never].
 	Horizon redo.SCN
+	// Lags is set if redo may reach the logs long after it was made, as on a standby.
+	Lags bool
 	// Branch is nil unless a later incarnation has branched off.
 	Branch *Branch
 }

@@ -24,6 +24,8 @@ type thread struct {
 	file   File
 	path   string
 	header redo.Header
+	// written is the time of the last LWN read.
+	written time.Time
 
 	// failures are of the copies of the present log. troubled is when the first came.
 	failures []Failure
@@ -62,8 +64,9 @@ func (t *thread) fill(ctx context.Context) error {
 			t.fail(err)
 		}
 	}
-	for i := 0; i < len(t.records) && t.records[i].SCN < t.place.Behind; i++ {
-		if _, ends := t.records[i].EndTime(); ends {
+	t.place.Behind = max(t.place.Behind, t.merge.until.behind(t.place))
+	for i := t.place.Index; i < len(t.records) && t.records[i].SCN < t.place.Behind; i++ {
+		if _, ends := t.records[i].EndTime(); ends && t.records[i].SCN > t.merge.at.Since {
 			return t.late(t.records[i].SCN)
 		}
 	}
@@ -87,7 +90,8 @@ func (t *thread) read() error {
 	case err == io.EOF: //nolint:errorlint // A wrapped one is a read that failed.
 		t.close()
 		t.place = Place{Thread: t.place.Thread, Sequence: t.place.Sequence + 1, Block: redo.FirstBlock, Floor: t.header.NextSCN, Joins: !t.header.EndsThread, Behind: t.place.Behind}
-		t.failures, t.troubled = nil, time.Time{}
+		// The survey may be older than the log that follows.
+		t.failures, t.troubled, t.merge.fresh = nil, time.Time{}, false
 		return nil
 	case err != nil:
 		return err
@@ -96,6 +100,9 @@ func (t *thread) read() error {
 	}
 	t.merge.bytes += int64(t.log.Block()-lwn.Block) * int64(t.header.BlockSize)
 	t.records, t.place.Floor = lwn.Records, max(t.place.Floor, lwn.SCN)
+	if t.merge.survey.Lags {
+		t.written = lwn.Time()
+	}
 	t.failures, t.troubled = nil, time.Time{}
 	if len(t.records) == 0 {
 		t.place.Block = t.log.Block()
@@ -107,6 +114,10 @@ func (t *thread) read() error {
 func (t *thread) recheck() error {
 	if err := t.readHeader(); err != nil {
 		return err
+	}
+	// After a break in transport, a standby can leave its copy as it is for good.
+	if log, ok := t.listedLog(); ok && !log.Online && t.header.Online() {
+		return errors.New("it is unfinished, and the log has been archived")
 	}
 	if t.waiting = t.header.Online(); t.waiting {
 		t.failures, t.troubled = nil, time.Time{}
@@ -174,12 +185,18 @@ func (t *thread) checkJoin() error {
 	return fmt.Errorf("it starts at SCN %d, and the log before it ended at SCN %d", h.LowSCN, floor)
 }
 
-func (t *thread) nextCopy() (string, bool) {
+// listedLog returns what the survey says of the log at t.place.
+func (t *thread) listedLog() (Log, bool) {
 	i, ok := slices.BinarySearchFunc(t.listed.Logs, t.place.Sequence, func(l Log, s uint32) int { return int(int64(l.Sequence) - int64(s)) })
 	if !ok {
-		return "", false
+		return Log{}, false
 	}
-	for _, path := range t.listed.Logs[i].Paths {
+	return t.listed.Logs[i], true
+}
+
+func (t *thread) nextCopy() (string, bool) {
+	log, _ := t.listedLog()
+	for _, path := range log.Paths {
 		if !slices.ContainsFunc(t.failures, func(f Failure) bool { return f.Path == path }) {
 			return path, true
 		}
