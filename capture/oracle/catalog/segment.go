@@ -33,11 +33,13 @@ func (c *Catalog) Unlogged(container uint16, dataObject uint32, at time.Time) ([
 func (c *Catalog) gapsFor(dataObject uint32, owners []*Table, at time.Time) (gaps []redo.Table) {
 	c.foreign[dataObject] = len(owners) == 0
 	for _, t := range owners {
-		if minute := at.Unix() / 60; t.GapMinute != minute {
+		if minute := at.Unix() / 60; at.IsZero() {
+			gaps = append(gaps, t)
+		} else if t.GapMinute != minute {
 			t.GapMinute, gaps = minute, append(gaps, t)
 		}
 	}
-	if len(gaps) > 0 {
+	if len(gaps) > 0 && !at.IsZero() {
 		c.takeSnapshot()
 	}
 	return gaps

@@ -101,6 +101,9 @@ func Restore(stored []byte, options Options) (*Catalog, error) {
 	if err == nil && s.Version != stateVersion {
 		err = fmt.Errorf("it has format version %d, and this release reads %d", s.Version, stateVersion)
 	}
+	if err == nil && slices.ContainsFunc(s.Tables, func(r record) bool { return r.Source == nil }) {
+		err = errors.New("it has a table with no definition")
+	}
 	if err != nil {
 		return nil, &stop.Error{Subject: "the task's stored dictionary", Problem: err.Error(), Remedy: "run the release of Redoline that wrote it, or a later one"}
 	}

@@ -94,6 +94,7 @@ func (r *Reader) replay(ctx context.Context, from, until threads.Cursor, tables 
 func (r *Reader) explainHeadless(ctx context.Context, oldest threads.Cursor, first redo.Headless) error {
 	last := first.Position
 	scout := redo.NewDecoder(redo.NoTables{}, r.sorter, func() string { return r.recent })
+	scout.Container = r.decoder.Container
 	scout.OnHeadless = func(commit sorter.Commit, _ *sorter.Transaction) error { last = commit.Position; return nil }
 	// Damage further on only makes the advice less complete.
 	_, _ = r.replay(ctx, oldest, threads.Cursor{}, nil, func(_ Merge, waiting bool) bool { return waiting },

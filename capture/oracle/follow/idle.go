@@ -77,6 +77,9 @@ func (r *Reader) branch(ctx context.Context, old threads.Cursor, branch *threads
 		r.merge.Close()
 	}
 	r.Log.Warn("following the source into a new incarnation", "resetlogs_id", branch.Resetlogs, "scn", branch.SCN)
+	if r.start.IsZero() {
+		r.began = min(r.began, branch.SCN)
+	}
 	r.merge, r.decoder, r.at.Position = merge, r.newDecoder(), branch.SCN-1
 	return r.progress(ctx, true)
 }

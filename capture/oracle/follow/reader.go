@@ -40,8 +40,9 @@ type Reader struct {
 	sorter  *sorter.Sorter
 	decoder *redo.Decoder
 	merge   Merge
-	// start is zero once a commit has passed it.
+	// start is zero once a record has passed it, and began is that record's SCN.
 	start moment.Moment
+	began redo.SCN
 	// at is the last checkpoint, and recent a cursor at or after it.
 	at     sorter.Checkpoint
 	recent string
@@ -119,6 +120,9 @@ func (r *Reader) resume(ctx context.Context) error {
 	if r.start, err = moment.Parse(read.Start); err != nil {
 		return err
 	}
+	if r.began = read.Began; !r.start.IsZero() {
+		r.began = threads.Never
+	}
 	survey, err := r.Logs.Survey(ctx, read)
 	if err != nil {
 		return err
@@ -143,7 +147,9 @@ func (r *Reader) resume(ctx context.Context) error {
 }
 
 func (r *Reader) newDecoder() *redo.Decoder {
-	return redo.NewDecoder(r.Catalog, r.sorter, func() string { return r.recent })
+	d := redo.NewDecoder(r.Catalog, r.sorter, func() string { return r.recent })
+	d.Container, d.Began = r.Catalog.Database().Container, r.began
+	return d
 }
 
 // progressEvery records, the checkpoint moves on even if nothing has committed.
@@ -197,7 +203,8 @@ func (r *Reader) beforeStart() bool {
 		return false
 	}
 	if at, ends := r.merge.EndTime(); (ends || r.start.Position != 0) && r.start.Admits(r.merge.SCN(), at) {
-		r.start = moment.Moment{}
+		r.start, r.began = moment.Moment{}, r.merge.SCN()
+		r.decoder.Began = r.began
 	}
 	return !r.start.IsZero()
 }
@@ -213,7 +220,9 @@ func (r *Reader) pastStop() bool {
 // progress hands on what has committed, unless the replay still lasts.
 func (r *Reader) progress(ctx context.Context, drained bool) error {
 	cursor := r.merge.Cursor()
-	cursor.Start = r.start.String()
+	if cursor.Start = r.start.String(); r.start.IsZero() {
+		cursor.Began = r.began
+	}
 	r.recent = cursor.String()
 	if !r.merge.Replayed() {
 		return ctx.Err()

@@ -38,7 +38,8 @@ type Catalog interface {
 	// IndexOrganized finds the table whose rows are, or may be, stored in an index.
 	IndexOrganized(container uint16, index uint32) (Table, error)
 	// Unlogged returns the tables that need a gap because a segment changed
-	// outside any transaction that can be followed.
+	// outside any transaction that can be followed. Unless at is zero, it may leave
+	// out those that have just had one.
 	Unlogged(container uint16, dataObject uint32, at time.Time) ([]Table, error)
 	// UnloggedIndex is Unlogged for a segment that is known to be an index.
 	UnloggedIndex(container uint16, dataObject uint32, at time.Time) ([]Table, error)

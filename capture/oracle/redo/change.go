@@ -1,6 +1,7 @@
 package redo
 
 import (
+	"cmp"
 	"encoding/binary"
 	"slices"
 
@@ -42,6 +43,10 @@ func (d *Decoder) change(undo, redo *vector) error {
 	if err != nil || t.rows.IsVoid(table.ID()) {
 		return err
 	}
+	if redo != nil && redo.container() != undo.container() {
+		t.gap(table, "the table's undo lies in another container; turn LOCAL UNDO on, or use --reader logminer")
+		return nil
+	}
 	d.undo = undo.appendFields(d.undo[:0])
 	if flags&undoHead != 0 {
 		if d.undo, err = t.joinUndo(o, d.undo); err != nil {
@@ -66,18 +71,18 @@ func (d *Decoder) change(undo, redo *vector) error {
 
 // tableChanged returns the selected table whose rows an undo record concerns.
 func (d *Decoder) tableChanged(undo, redo *vector, ids, about []byte) (Table, error) {
-	object := undo.order.u32(about, 0)
+	object, container := undo.order.u32(about, 0), cmp.Or(redo, undo).container()
 	if about[16] == layerIndex {
 		// Only the index of an index-organized table has supplemental data.
 		if header := undo.field(4); len(header) > 2 && header[2]&0x80 != 0 {
-			return d.catalog.IndexOrganized(undo.container(), object)
+			return d.catalog.IndexOrganized(container, object)
 		}
 		return nil, nil
 	}
 	if redo != nil && isUpkeep(redo.op) || about[16] != layerRow && (redo == nil || redo.op.layer() != layerRow) {
 		return nil, nil
 	}
-	table, err := d.catalog.Table(undo.container(), object)
+	table, err := d.catalog.Table(container, object)
 	if table == nil && err == nil && object == objectOBJ && redo != nil {
 		err = d.created(undo, redo, ids[8:])
 	}

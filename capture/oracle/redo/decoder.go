@@ -20,6 +20,10 @@ type Decoder struct {
 	// OnHeadless is told of a commit whose beginning was not read. If it returns
 	// nil, whatever was read of the transaction is handed on.
 	OnHeadless func(commit sorter.Commit, rows *sorter.Transaction) error
+	// Container, if set, is the only one whose transactions need their beginnings.
+	Container *uint16
+	// Began is the SCN below which a replay is of redo from before the task's start.
+	Began SCN
 
 	catalog Catalog
 	sorter  *sorter.Sorter

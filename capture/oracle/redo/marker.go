@@ -15,7 +15,11 @@ func (d *Decoder) segmentGap(v *vector, dataObject uint32, reason string) error 
 }
 
 func (d *Decoder) unlogged(owners func(uint16, uint32, time.Time) ([]Table, error), container uint16, dataObject uint32, at time.Time, reason string) error {
-	if d.replay {
+	if d.replay && d.record.SCN < d.Began {
+		tables, err := owners(container, dataObject, time.Time{})
+		d.gapOpen(container, tables, reason)
+		return err
+	} else if d.replay {
 		return nil
 	}
 	tables, err := owners(container, dataObject, at)
@@ -28,6 +32,18 @@ func (d *Decoder) unlogged(owners func(uint16, uint32, time.Time) ([]Table, erro
 	}
 	d.ended = append(d.ended, ending{rows: rows, commit: sorter.Commit{Position: d.record.SCN, Time: at}})
 	return nil
+}
+
+// gapOpen is for a change from before the task's start that names no transaction.
+// It counts if its transaction commits after the start, and that may be any open one.
+func (d *Decoder) gapOpen(container uint16, tables []Table, reason string) {
+	for _, table := range tables {
+		for key, t := range d.open {
+			if key.container() == container {
+				t.gap(table, "while a transaction that spans the task's start was open, "+reason)
+			}
+		}
+	}
 }
 
 // encrypted handles a vector of an encrypted tablespace. Only its header can be

@@ -16,6 +16,8 @@ func keyOf(container, segment, slot uint16) slotKey {
 	return slotKey(container)<<32 | slotKey(segment)<<16 | slotKey(slot)
 }
 
+func (k slotKey) container() uint16 { return uint16(k >> 32) }
+
 // xid spells a transaction id as Oracle does: undo segment, slot, sequence.
 func (k slotKey) xid(sequence uint32) string {
 	var b [24]byte
@@ -189,6 +191,7 @@ func (d *Decoder) finish(key slotKey, sequence uint32, committed bool, at time.T
 	}
 	t.settle()
 	counts := committed && !d.replay
+	t.headless = t.headless && (d.Container == nil || *d.Container == key.container())
 	if d.clock, d.clockUnix = d.record.clock, at.Unix(); counts {
 		d.lastCommit = at
 	}

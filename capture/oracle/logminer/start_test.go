@@ -1,0 +1,45 @@
+package logminer_test
+
+import (
+	"testing"
+
+	"redoline/capture/oracle"
+	"redoline/e2e/orasim/server"
+)
+
+func TestADirectLoadThatIsOpenAtTheStartIsAGap(t *testing.T) {
+	for name, c := range map[string]struct{ before, want string }{"open": {"", "gi"}, "committed": {"COMMIT;", "i"}} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t, 1)
+			s.sql("-- connection loader\nCREATE TABLE other (id NUMBER(9) PRIMARY KEY); INSERT /*+ APPEND */ INTO t (id) SELECT LEVEL FROM dual CONNECT BY LEVEL <= 3;" + c.before)
+			k := newTask(t, s.URL(), oracle.Binary, uint64(s.CurrentSCN()))
+			s.sql("-- connection second\nINSERT INTO other VALUES (1);")
+			k.catchUp().mustHave("")
+			s.sql("-- connection loader\nCOMMIT;\n-- connection second\nCOMMIT;")
+			k.catchUp().mustHave(c.want)
+			k.rewound(0).catchUp().mustEqual("with no restart", k)
+		})
+	}
+}
+
+func TestADirectLoadIsOneGapThroughARestart(t *testing.T) {
+	s := newScene(t, 1)
+	k := newTask(t, s.URL(), oracle.Binary, s.start)
+	s.sql("INSERT /*+ APPEND */ INTO t (id) SELECT LEVEL FROM dual CONNECT BY LEVEL <= 3;")
+	k.catchUp().mustHave("g")
+	s.sql("COMMIT;")
+	k.catchUp().mustHave("g")
+}
+
+func TestAnOutageDoesNotHideABeginning(t *testing.T) {
+	s := newScene(t, 1)
+	s.sql("INSERT INTO t (id) VALUES (1);")
+	for range 5 {
+		check(t, s.SwitchLogs())
+	}
+	k := newTask(t, s.URL(), oracle.Binary, uint64(s.CurrentSCN()))
+	k.database.Local = nil
+	s.FailNext(server.Failure{Match: "1_3_"})
+	s.sql("COMMIT;")
+	k.catchUp().mustHave("i")
+}
