@@ -19,6 +19,9 @@ type Statement struct {
 // Reverse returns the catalog as it was before the statements, which come in
 // the order of their commits.
 func (c *Catalog) Reverse(statements []Statement) (*Catalog, error) {
+	if err := c.checkPredecessors(statements); err != nil {
+		return nil, err
+	}
 	// A statement can reach a table itself, or through a foreign key's parent.
 	concerning := map[*Table][]Statement{}
 	for _, s := range statements {
@@ -45,6 +48,41 @@ func (c *Catalog) Reverse(statements []Statement) (*Catalog, error) {
 	return build(s, c.options)
 }
 
+// checkPredecessors refuses a start at which a table's name was that of another
+// table, which has left the dictionary since. Its changes could not be decoded.
+func (c *Catalog) checkPredecessors(statements []Statement) (err error) {
+	present := ddl.Env{Values: c.values}
+	for _, t := range c.tables {
+		present.Tables = append(present.Tables, t.Source)
+	}
+	created := map[uint32]bool{}
+	for _, s := range statements {
+		if c.byObject[s.Object] != nil || created[s.Object] {
+			continue
+		}
+		parsed := c.parse(s.Statement)
+		if s.Object != 0 && !ddl.Apply(nil, parsed, ddl.Env{Values: c.values, Selects: c.options.Rules.Selects}).Harmless() {
+			created[s.Object] = true // The reader will learn of it from this statement.
+			continue
+		}
+		parsed.Object = 0 // So that the name decides.
+		for _, change := range ddl.Apply(nil, parsed, present).Changes {
+			if change.Before != nil && (change.After == nil || change.After.Name != change.Before.Name) {
+				err = untraceable(change.Before, s)
+			}
+		}
+	}
+	return err
+}
+
+func untraceable(t *dictionary.Table, s Statement) error {
+	return &stop.Error{
+		Subject: "table " + t.FullName().String(), Position: fmt.Sprintf("SCN %d", s.Position), Misconfigured: true,
+		Problem: "it was altered after --start-at, in a way that leaves no trace of its earlier definition",
+		Remedy:  fmt.Sprintf("give --start-at %d or later, or give --dictionary a file that describes the tables as they were at the start", s.Position),
+	}
+}
+
 func refersTo(child, parent *dictionary.Table) bool {
 	return slices.ContainsFunc(child.ForeignKeys, func(fk dictionary.ForeignKey) bool {
 		return fk.References.Schema == parent.Schema && fk.References.Table == parent.Name
@@ -62,11 +100,7 @@ func (c *Catalog) reverse(t *dictionary.Table, statements []Statement) (*diction
 		case ok:
 			t = earlier
 		case blocked == nil:
-			blocked = &stop.Error{
-				Subject: "table " + t.FullName().String(), Position: fmt.Sprintf("SCN %d", s.Position), Misconfigured: true,
-				Problem: "it was altered after --start-at, in a way that leaves no trace of its earlier definition",
-				Remedy:  fmt.Sprintf("give --start-at %d or later, or give --dictionary a file that describes the tables as they were at the start", s.Position),
-			}
+			blocked = untraceable(t, s)
 		}
 	}
 	return t, blocked

@@ -1,6 +1,7 @@
 package logminer_test
 
 import (
+	"strings"
 	"testing"
 
 	"redoline/capture/oracle"
@@ -29,6 +30,20 @@ func TestADirectLoadIsOneGapThroughARestart(t *testing.T) {
 	k.catchUp().mustHave("g")
 	s.sql("COMMIT;")
 	k.catchUp().mustHave("g")
+}
+
+func TestAStartBeforeATableWasReplacedIsRefused(t *testing.T) {
+	const create = "CREATE TABLE t (id NUMBER(9) PRIMARY KEY); INSERT INTO t VALUES (2); COMMIT;"
+	s := newScene(t, 1)
+	s.sql("INSERT INTO t (id) VALUES (1); COMMIT; DROP TABLE t;")
+	between := uint64(s.CurrentSCN())
+	s.sql(create + "DROP TABLE t;" + create)
+	for _, method := range []oracle.Method{oracle.Binary, oracle.LogMiner} {
+		if err := newTask(t, s.URL(), method, s.start).run(t.Context(), true); err == nil || !strings.Contains(err.Error(), "leaves no trace") {
+			t.Errorf("%s: got error %v, want a refusal of the start", method, err)
+		}
+		newTask(t, s.URL(), method, between).catchUp().mustHave("aiaai")
+	}
 }
 
 func TestAnOutageDoesNotHideABeginning(t *testing.T) {
