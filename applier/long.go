@@ -57,7 +57,7 @@ func (w *writer) applyLong(ctx context.Context, first *group) error {
 	switch {
 	case refusal == nil:
 		return err
-	case skipping || l.altering || refusal.Rule == spillRule:
+	case skipping || l.altering || refusal.Rule == gapRule || refusal.Rule == spillRule:
 		return w.haltAt(refusal, t)
 	case l.method == SourceOrder:
 		return w.haltAt(truest(retry.whole, refusal), t)
@@ -95,6 +95,11 @@ func (l *longWrite) stream(ctx context.Context, g *group) (err error) {
 		if g.alteration != nil {
 			l.progress.Changes++
 			if err := l.alter(ctx, g); err != nil {
+				return err
+			}
+		}
+		if g.gap != nil {
+			if err := l.passInnerGap(ctx, g.gap); err != nil {
 				return err
 			}
 		}

@@ -23,6 +23,8 @@ type reader struct {
 	at       Position
 	consumer *consumer.Reader
 	pending  []consumer.Change
+	// gaps holds those sent for the latest position that has any.
+	gaps []*consumer.Gap
 }
 
 // run ends by sending a group of kind endOfInput, unless ctx ends first.
@@ -38,7 +40,7 @@ func (r *reader) read(ctx context.Context) error {
 	for {
 		t, err := r.consumer.Next(ctx)
 		if hole, ok := errors.AsType[*consumer.Gap](err); ok {
-			err = r.out.send(ctx, &group{kind: gap, gap: hole})
+			err = r.leadingGap(ctx, hole)
 		} else if err == nil {
 			err = r.transaction(ctx, t)
 		}
@@ -114,7 +116,11 @@ func (r *reader) transaction(ctx context.Context, source *consumer.Transaction) 
 	size, long := int64(transactionFootprint), false
 	for change, err := range source.Changes(ctx) {
 		if err != nil {
-			return err
+			sent, err := r.innerGap(ctx, err, t)
+			if long = long || sent; err != nil {
+				return err
+			}
+			continue
 		}
 		var alteration *consumer.Change
 		if change.Alteration != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"slices"
 	"time"
 
 	"redoline/pkg/consumer"
@@ -41,7 +42,7 @@ type ReplayPlan struct {
 	First  *Commit `json:"first,omitempty"`
 	// Unverified is set if the target has no record of what it holds.
 	Unverified bool `json:"unverified"`
-	// PassesOver is set if transactions that the target has no record of would
+	// PassesOver is set if transactions that the target has no record of may
 	// be left out. Its tables then show as diverged.
 	PassesOver bool `json:"passes_over"`
 
@@ -49,6 +50,8 @@ type ReplayPlan struct {
 	tables   []*table.Table
 	// altered is set if tables are defined as after a later schema change.
 	altered bool
+	// formerNames are those that tables have before such a change.
+	formerNames []table.Name
 }
 
 // Plan works out the move for a target that stands at from. It refuses to go
@@ -83,8 +86,13 @@ func (r *Replay) Plan(ctx context.Context, from Position) (*ReplayPlan, error) {
 			Remedy:  "restore the target from a backup taken before that position, or use an empty database, and run `redoline apply`",
 		}
 	}
-	if !sameTopic || from.Offset < extent.Start {
+	if !sameTopic {
 		p.PassesOver = r.Start.Position == 0 || r.Start.Position > from.Source
+		return p, nil
+	}
+	// Commits can share a position, so records that expired unread may hold some
+	// even if the start is the target's own position.
+	if p.PassesOver = from.Offset < extent.Start; p.PassesOver {
 		return p, nil
 	}
 	next, err := r.firstAt(ctx, from.Offset)
@@ -178,10 +186,10 @@ func (r *Replay) scan(ctx context.Context, offset int64, extent topics.Extent, p
 		}
 		if p.First != nil && t != nil {
 			for change, err := range t.Changes(ctx) {
-				if err != nil && !errors.Is(err, consumer.ErrIncomplete) {
+				if err != nil && !errors.Is(err, consumer.ErrIncomplete) && !consumer.IsGap(err) {
 					return err
 				}
-				p.altered = p.altered || change.Alteration != nil
+				p.note(change.Alteration)
 			}
 		}
 		if r.Log != nil && time.Since(logged) > progressEvery {
@@ -206,6 +214,16 @@ func (r *Replay) scan(ctx context.Context, offset int64, extent topics.Extent, p
 	return fault
 }
 
+// note takes an alteration, or nil, that comes after the start.
+func (p *ReplayPlan) note(a *consumer.Alteration) {
+	if a == nil {
+		return
+	}
+	if p.altered = true; a.Before != nil && a.After != nil && a.Before.Name != a.After.Name {
+		p.formerNames = append(p.formerNames, a.Before.Name)
+	}
+}
+
 // Apply moves the position, and creates the tables that are missing.
 func (p *ReplayPlan) Apply(ctx context.Context, session Session) error {
 	tx, err := session.Begin(ctx, p.from)
@@ -214,9 +232,13 @@ func (p *ReplayPlan) Apply(ctx context.Context, session Session) error {
 	}
 	if err == nil && p.PassesOver {
 		passed := transaction{position: p.from.Source, offset: p.from.Offset, time: p.from.CommitTime}
-		exceptions := make([]Exception, len(p.tables))
-		for i, t := range p.tables {
-			exceptions[i] = passed.exception(t.Name, int64(-1-i), schemas.OpGap, fmt.Sprintf("a replay passed over the changes from here to offset %d", p.Offset))
+		names := slices.Clone(p.formerNames)
+		for _, t := range p.tables {
+			names = append(names, t.Name)
+		}
+		exceptions := make([]Exception, len(names))
+		for i, name := range names {
+			exceptions[i] = passed.exception(name, int64(-1-i), schemas.OpGap, fmt.Sprintf("a replay passed over the changes from here to offset %d", p.Offset))
 		}
 		err = tx.SetAside(ctx, exceptions)
 	}

@@ -3,7 +3,7 @@ package applier
 import (
 	"context"
 	"crypto/sha256"
-	"fmt"
+	"errors"
 	"slices"
 	"time"
 
@@ -147,7 +147,12 @@ func (w *writer) salvage(ctx context.Context, tx Tx, t *transaction, changes []c
 	if len(changes) == 1 {
 		method = SourceOrder
 	}
-	err := tx.Try(ctx, func() error { return w.write(ctx, tx, []transaction{part}, changes, nil, method) })
+	err := tx.Try(ctx, func() error {
+		if err := w.write(ctx, tx, []transaction{part}, changes, nil, method); err != nil {
+			return err
+		}
+		return tx.Settle(ctx)
+	})
 	refusal := asRefusal(err)
 	if refusal == nil {
 		return err
@@ -165,20 +170,31 @@ func (w *writer) salvage(ctx context.Context, tx Tx, t *transaction, changes []c
 	return tx.SetAside(ctx, []Exception{e})
 }
 
+// errPassedBefore keeps a gap that is read again from being counted again, and
+// its commit from clearing a later stop.
+var errPassedBefore = errors.New("the gap is on the record already")
+
 // passGap halts, unless the gap is to be skipped. The position stays, as the
 // gap's transaction may go on.
 func (w *writer) passGap(ctx context.Context, g *consumer.Gap) error {
 	t := &transaction{position: g.Position, offset: g.Offset, time: g.Time}
-	problem := fmt.Sprintf("a gap: the table changed in a way that the source's log does not show: %s", g.Reason)
+	refusal := gapRefusal(g)
 	if allowed, err := w.session.MaySkip(ctx, g.Offset); err != nil {
 		return err
 	} else if !allowed {
-		return w.haltAt(&Refusal{
-			Table: g.Table, Problem: problem,
-			Remedy: "copy the table as it stood at this position from the source by other means, and then skip",
-		}, t)
+		return w.haltAt(refusal, t)
 	}
-	return w.haltIfRefused(w.transact(ctx, &Progress{To: w.seen, Changes: 1}, func(tx Tx) error {
-		return tx.SetAside(ctx, []Exception{t.exception(g.Table, 0, schemas.OpGap, problem)})
-	}), nil)
+	e := t.exception(g.Table, 0, schemas.OpGap, refusal.Problem)
+	err := w.transact(ctx, &Progress{To: w.seen, Changes: 1}, func(tx Tx) error {
+		if stored, err := tx.IsSetAside(ctx, e); err != nil {
+			return err
+		} else if stored {
+			return errPassedBefore
+		}
+		return tx.SetAside(ctx, []Exception{e})
+	})
+	if errors.Is(err, errPassedBefore) {
+		return nil
+	}
+	return w.haltIfRefused(err, nil)
 }

@@ -49,6 +49,8 @@ type Tx interface {
 	Write(ctx context.Context, net *Net, method Method) error
 	// WriteStaged writes, in one statement, all that was given as [Staged].
 	WriteStaged(ctx context.Context) error
+	// Settle makes the checks that the writes so far have left for Commit.
+	Settle(ctx context.Context) error
 	// Try calls write, and undoes what it did if the target refuses that.
 	Try(ctx context.Context, write func() error) error
 	// Commit stores the changes and p, or neither. After a lost connection,
@@ -63,6 +65,8 @@ type Ledger interface {
 	Diverged(name table.Name) bool
 	// DivergedRows returns those of rows that an exception names.
 	DivergedRows(ctx context.Context, name table.Name, rows []RowDigest) ([]RowDigest, error)
+	// IsSetAside reports whether e is stored.
+	IsSetAside(ctx context.Context, e Exception) (bool, error)
 	// SetAside stores exceptions, each only once.
 	SetAside(ctx context.Context, exceptions []Exception) error
 }

@@ -206,7 +206,7 @@ func (w *writer) transact(ctx context.Context, p *Progress, write func(Tx) error
 	}
 	if err != nil {
 		// A session that cannot roll back must not be used for the next rung.
-		if lost := tx.Rollback(ctx); lost != nil && asRefusal(err) != nil {
+		if lost := tx.Rollback(ctx); lost != nil && (asRefusal(err) != nil || errors.Is(err, errPassedBefore)) {
 			return lost
 		}
 		return err

@@ -16,7 +16,7 @@ func (t *tx) Alter(ctx context.Context, a *consumer.Alteration) error {
 	// parent and its children in any order.
 	onlyPurges := a.Before == a.After
 	if !onlyPurges {
-		if err := t.settle(ctx); err != nil {
+		if err := t.Settle(ctx); err != nil {
 			return err
 		}
 	}

@@ -28,6 +28,8 @@ type catalogTable struct {
 	ForeignKeys []foreignKey
 	Triggers    []trigger
 	Rules       []string
+	// Unlogged names the table, or those of its partitions, that a crash empties.
+	Unlogged []string
 }
 
 type catalogColumn struct {
@@ -38,6 +40,8 @@ type catalogColumn struct {
 	Modifier             int
 	// Required is set if an insert must give a value.
 	Required, Generated, Identity bool
+	// Folds is set if its collation takes some different texts for equal.
+	Folds bool
 }
 
 type index struct {
@@ -54,7 +58,7 @@ type foreignKey struct {
 	Name, Definition       string
 	Child, Parent, Index   uint32
 	ChildName              string
-	ParentName             table.Name
+	ChildTable, ParentName table.Name
 	Columns, ParentColumns []string
 	// Acts is set unless the key is NO ACTION throughout.
 	Inbound, Acts bool
@@ -112,6 +116,12 @@ func (c *catalogTable) hazards(t *table.Table) (flaws []flaw) {
 					g.Table, quote(g.Name), applyingSetting),
 			})
 		}
+	}
+	for _, unlogged := range c.Unlogged {
+		flaws = append(flaws, flaw{
+			unlogged + " is unlogged, so a crash or a failover would empty it and leave the position as it is",
+			"ALTER TABLE " + unlogged + " SET LOGGED",
+		})
 	}
 	for _, rule := range c.Rules {
 		flaws = append(flaws, flaw{"its rule " + rule + " would rewrite changes", fmt.Sprintf("ALTER TABLE %s DISABLE RULE %s", name, quote(rule))})

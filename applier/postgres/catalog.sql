@@ -20,6 +20,7 @@ SELECT json_build_object(
 			'name', attname, 'declared', format_type(atttypid, atttypmod),
 			'type', CASE typtype WHEN 'e' THEN 'enum' ELSE typname END, 'base', format_type(type, -1), 'modifier', modifier,
 			'required', attnotnull AND NOT atthasdef AND attidentity = '',
+			'folds', (SELECT NOT collisdeterministic FROM pg_collation WHERE oid = attcollation),
 			'generated', attgenerated <> '', 'identity', attidentity = 'a') ORDER BY a.attnum)
 		FROM types JOIN pg_type t ON t.oid = type AND typtype <> 'd' JOIN pg_attribute a ON attrelid = this.oid AND a.attnum = types.attnum),
 	'indexes', (
@@ -35,6 +36,8 @@ SELECT json_build_object(
 			'name', conname, 'definition', pg_get_constraintdef(c.oid), 'index', conindid::int8,
 			'child', conrelid::int8, 'childName', conrelid::regclass::text, 'parent', confrelid::int8,
 			'inbound', confrelid IN (SELECT oid FROM tree), 'acts', confdeltype <> 'a' OR confupdtype <> 'a',
+			'childTable', (SELECT json_build_object('schema', nspname, 'table', relname)
+				FROM pg_class r JOIN pg_namespace n ON n.oid = relnamespace WHERE r.oid = conrelid),
 			'parentName', (SELECT json_build_object('schema', nspname, 'table', relname)
 				FROM pg_class r JOIN pg_namespace n ON n.oid = relnamespace WHERE r.oid = confrelid),
 			'columns', (SELECT json_agg(attname ORDER BY n) FROM unnest(conkey) WITH ORDINALITY k (number, n)
@@ -45,5 +48,6 @@ SELECT json_build_object(
 	'triggers', (
 		SELECT json_agg(json_build_object('name', tgname, 'table', tgrelid::regclass::text, 'definition', pg_get_triggerdef(g.oid)))
 		FROM tree JOIN pg_trigger g ON tgrelid = tree.oid WHERE NOT tgisinternal AND tgenabled IN ('O', 'A')),
+	'unlogged', (SELECT json_agg(oid::regclass::text) FROM tree JOIN pg_class r USING (oid) WHERE relpersistence = 'u' AND r.relkind = 'r'),
 	'rules', (SELECT json_agg(rulename) FROM pg_rewrite WHERE ev_class = this.oid AND ev_type <> '1' AND ev_enabled IN ('O', 'A'))
 ) FROM this

@@ -15,6 +15,9 @@ import (
 // longestName is where PostgreSQL cuts a name, in bytes.
 const longestName = 63
 
+// systemColumns are in every table.
+var systemColumns = []string{"tableoid", "ctid", "xmin", "xmax", "cmin", "cmax"}
+
 func checkNames(t *table.Table) error {
 	names := []string{t.Name.Schema, t.Name.Table}
 	for _, c := range t.Columns {
@@ -26,6 +29,11 @@ func checkNames(t *table.Table) error {
 			refusal.Problem = fmt.Sprintf("the name %q has %d bytes, and PostgreSQL would cut it to %d", name, len(name), longestName)
 		} else if name == "" || name != printable(name) {
 			refusal.Problem = fmt.Sprintf("PostgreSQL cannot hold the name %q", name)
+		}
+	}
+	for _, name := range systemColumns {
+		if t.Index(name) >= 0 {
+			refusal.Problem = fmt.Sprintf("PostgreSQL keeps the name %q for a column of its own", name)
 		}
 	}
 	if t.Name.Schema == ControlSchema {

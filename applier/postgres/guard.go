@@ -23,7 +23,8 @@ func (k *foreignKey) addSQL() string {
 // The log already holds what a cascade did at the source. Here a cascade is
 // harmless only where the children are known to be gone before their parent,
 // which is so for a whole transaction written table by table. Otherwise it could
-// take rows that the source kept, with every count right.
+// take rows that the source kept, with every count right. So it could through a
+// diverged child, whose rows may still refer to a parent that they have left.
 func (t *tx) guard(ctx context.Context, in *input, childrenFirst bool) error {
 	return t.lift(ctx, in.catalogTable, func(k *foreignKey) bool {
 		switch {
@@ -32,7 +33,7 @@ func (t *tx) guard(ctx context.Context, in *input, childrenFirst bool) error {
 		case in.op == update:
 			return slices.ContainsFunc(in.sets, func(i int) bool { return slices.Contains(k.ParentColumns, in.source.Columns[i].Name) })
 		}
-		return !childrenFirst
+		return !childrenFirst || t.Diverged(k.ChildTable)
 	})
 }
 

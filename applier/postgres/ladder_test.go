@@ -114,7 +114,7 @@ func (r *route) reuse(t failer) *route {
 	return openRoute(t, r.url)
 }
 
-const constraintsSQL = "SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE connamespace = 'app'::regnamespace"
+const constraintsSQL = "SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE connamespace = 'app'::regnamespace AND contype <> 'n'"
 
 // tiny makes every change a slice of its own.
 const tiny = 6

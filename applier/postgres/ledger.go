@@ -40,6 +40,16 @@ func (t *tx) DivergedRows(ctx context.Context, name table.Name, digests []applie
 	})
 }
 
+func (t *tx) IsSetAside(ctx context.Context, e applier.Exception) (stored bool, err error) {
+	conn, err := t.direct(ctx)
+	if err != nil {
+		return false, err
+	}
+	err = conn.QueryRow(ctx, `SELECT EXISTS (SELECT FROM redoline_control.exceptions
+		WHERE task = $1 AND position = $2 AND topic_offset = $3 AND change_index = $4)`, t.task, e.Position, e.Offset, e.Index).Scan(&stored)
+	return stored, t.explain(err)
+}
+
 const setAsideSQL = `WITH added AS (
 	INSERT INTO redoline_control.exceptions (task, table_schema, table_name, position, topic_offset, change_index, commit_time, operation, before, after, problem)
 	VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT DO NOTHING RETURNING 1

@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"redoline/pkg/table"
+	"redoline/schemas"
 )
 
 // A model table has the columns id, u, ref and v. Its id may be the key, u may
@@ -85,16 +86,20 @@ func drawModel(t *rapid.T) (m *model, ddl string) {
 	return m, ddl + keys
 }
 
+func modelValue(v int) string {
+	if v == null {
+		return "-"
+	}
+	return strconv.Itoa(v)
+}
+
 func (row modelRow) text(logged func(column int) bool) string {
 	var values []string
 	for i, v := range row {
-		switch {
-		case !logged(i):
+		if logged(i) {
+			values = append(values, modelValue(v))
+		} else {
 			values = append(values, "?")
-		case v == null:
-			values = append(values, "-")
-		default:
-			values = append(values, strconv.Itoa(v))
 		}
 	}
 	return strings.Join(values, ",")
@@ -223,6 +228,46 @@ func (m *model) checkedStatement() {
 	}
 }
 
+// alteration changes a table's definition or purges its rows, and mends what that breaks.
+func (m *model) alteration(p *publisher) []entry {
+	mt := m.tables[rapid.IntRange(0, len(m.tables)-1).Draw(m.t, "table")]
+	before, after := mt.Table, new(*mt.Table)
+	after.Columns, after.ForeignKeys = slices.Clone(after.Columns), slices.Clone(after.ForeignKeys)
+	column, v := rapid.IntRange(idColumn, vColumn).Draw(m.t, "column"), m.value(vColumn)
+	stored := value(integer, modelValue(v))
+	descents := map[int]schemas.Descent{}
+	var purges []schemas.Purge
+	purge := func(purge schemas.Purge, takes func(held int) bool) {
+		after, purges = before, []schemas.Purge{purge}
+		maps.DeleteFunc(mt.rows, func(_ int, row modelRow) bool { return takes(row[column]) })
+	}
+	switch rapid.SampledFrom([]string{"rename", "widen", "replace", "drop unique", "truncate", "range", "list"}).Draw(m.t, "alteration") {
+	case "rename":
+		if after.Name.Table += "r"; mt.parent == mt {
+			after.ForeignKeys[0].Parent = after.Name
+		}
+	case "widen":
+		after.Columns[column].Type = long
+	case "replace":
+		descents[vColumn] = schemas.Descent{From: schemas.Added, Fill: stored}
+		for id, row := range mt.rows {
+			row[vColumn] = v
+			mt.rows[id] = row
+		}
+	case "drop unique":
+		after.UniqueKeys = nil
+	case "truncate":
+		purge(schemas.Purge{}, func(int) bool { return true })
+	case "range":
+		purge(schemas.Purge{Columns: []int{column}, Low: schemas.Row{stored}}, func(held int) bool { return held == null || v != null && held >= v })
+	case "list":
+		purge(schemas.Purge{Columns: []int{column}, List: []schemas.Row{{stored}}}, func(held int) bool { return held == v })
+	}
+	mt.Table, m.changes = after, []entry{p.alter(before, after, descents, purges...)}
+	m.mend()
+	return m.changes
+}
+
 func (mt *modelTable) content() string {
 	var rows []string
 	for _, row := range mt.rows {
@@ -251,6 +296,9 @@ func TestEveryPathEqualsTheSource(t *testing.T) {
 			r.memory = rapid.SampledFrom([]int64{0, 0, 30_000, 9000, tiny}).Draw(t, "memory")
 			for range rapid.IntRange(1, 4).Draw(t, "transactions") {
 				r.commit(m.transaction()...)
+				if rapid.IntRange(0, 3).Draw(t, "alters") == 3 {
+					r.commit(m.alteration(r.publisher)...)
+				}
 			}
 			r.apply()
 			for _, mt := range m.tables {

@@ -114,7 +114,10 @@ func (b *bounds) compare(ctx context.Context, i int, v schemas.Value) (less, equ
 	var value string
 	value, b.err = b.tx.literal(ctx, b.table.Name, source, target, v)
 	if less = column + " < " + value; isText {
-		less += ` COLLATE "C"`
+		less += bytewise
 	}
-	return less, column + " = " + value
+	if equal = column + " = " + value; target.Folds {
+		equal += bytewise
+	}
+	return less, equal
 }

@@ -122,6 +122,114 @@ func TestSkipGaps(t *testing.T) {
 	expectStop(t, r.target().Skip(t.Context(), stale), "no longer")
 }
 
+func TestEachGapNeedsItsOwnSkip(t *testing.T) {
+	t.Parallel()
+	r, a := newRoute(t), define("a", "id*")
+	r.selects(a)
+	for _, reason := range []string{"first", "second"} {
+		r.commit(gap(a, reason))
+		r.stops(reason)
+		r.skip()
+	}
+	r.apply()
+	r.expect("SELECT position, operation FROM redoline_control.exceptions", "101,gap 102,gap")
+}
+
+// The position stays before a gap until the next commit, so each try reads it again.
+func TestSkippedGapIsPassedOnce(t *testing.T) {
+	t.Parallel()
+	r, a := newRoute(t), define("a", "id*")
+	r.selects(a)
+	r.commit(gap(a, "unknown"), del(a, "r", "1"))
+	r.stops("unknown")
+	r.skip()
+	r.stops("lacks a row")
+	before := r.status()
+	r.stops("lacks a row")
+	if s := r.status(); s.Changes != 1 || !s.AppliedAt.Equal(before.AppliedAt) {
+		t.Errorf("status went from %+v to %+v", before, s)
+	}
+}
+
+// cascading returns a route whose three tables hang from each other by ON DELETE CASCADE.
+func cascading(t *testing.T) (r *route, dept, emp *table.Table) {
+	r, dept, emp = newRoute(t), define("dept", "id*"), define("emp", "id* dept>dept name$")
+	pay := define("pay", "id* emp>emp")
+	r.exec(`CREATE TABLE dept (id int PRIMARY KEY);
+		CREATE TABLE emp (id int PRIMARY KEY, dept int REFERENCES dept ON DELETE CASCADE, name text);
+		CREATE TABLE pay (id int PRIMARY KEY, emp int REFERENCES emp ON DELETE CASCADE)`)
+	r.selects(dept, emp, pay)
+	r.commit(ins(dept, "a", "1"), ins(dept, "b", "2"), ins(emp, "a", "1,1,ann"), ins(pay, "a", "1,1"))
+	return r, dept, emp
+}
+
+func TestSkipPassesAViolationOfACascadingKey(t *testing.T) {
+	t.Parallel()
+	r, dept, emp := cascading(t)
+	r.commit(del(dept, "b", "2"), ins(emp, "b", "2,9,bob"))
+	r.stops("23503")
+	r.skip()
+	r.apply()
+	r.expect("TABLE dept", "1")
+	r.expect("SELECT table_name, operation FROM redoline_control.exceptions", "emp,insert")
+	r.expect(foreignSQL, "emp,dept pay,emp")
+}
+
+func TestCascadeDoesNotRunThroughASkippedRow(t *testing.T) {
+	t.Parallel()
+	r, dept, emp := cascading(t)
+	r.commit(upd(emp, "a", "1,1,?", "1,2,\x00"))
+	r.stops("U+0000")
+	r.skip()
+	r.commit(del(dept, "a", "1"))
+	r.stops("23503")
+	r.skip()
+	r.apply()
+	r.expect("TABLE pay", "1,1")
+}
+
+// A crash empties an unlogged table, and leaves the position where it was.
+func TestUnloggedTablesAreRefused(t *testing.T) {
+	t.Parallel()
+	r, a, b := newRoute(t), define("a", "id*"), define("b", "id*")
+	r.exec(`CREATE UNLOGGED TABLE a (id int PRIMARY KEY);
+		CREATE TABLE b (id int PRIMARY KEY) PARTITION BY LIST (id); CREATE UNLOGGED TABLE part PARTITION OF b DEFAULT`)
+	r.selects(a, b)
+	r.stops("ALTER TABLE app.a SET LOGGED", "ALTER TABLE app.part SET LOGGED")
+	r.exec("ALTER TABLE a SET LOGGED; ALTER TABLE part SET LOGGED")
+	r.apply()
+}
+
+func TestPartitionMadeUnsafeWhileRunning(t *testing.T) {
+	t.Parallel()
+	for phrase, ddl := range map[string]string{
+		"unlogged":  "ALTER TABLE part SET UNLOGGED",
+		"trigger g": "CREATE TRIGGER g BEFORE INSERT ON part FOR EACH ROW EXECUTE FUNCTION f()",
+	} {
+		t.Run(phrase, func(t *testing.T) {
+			r, a := newRoute(t), define("a", "id* v")
+			r.exec(`CREATE TABLE a (id int PRIMARY KEY, v int) PARTITION BY LIST (id); CREATE TABLE part PARTITION OF a DEFAULT;
+				CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN new.v = 0; RETURN new; END'`)
+			r.selects(a)
+			r.commit(ins(a, "a", "1,1"))
+			defer r.serve(r.applier())()
+			r.awaitApplied()
+			r.exec(ddl)
+			r.commit(ins(a, "b", "2,2"))
+			r.await("a stop or a commit", func() bool { s := r.status(); return s.Stop != nil || s.Position == r.position })
+			r.expect("TABLE a", "1,1")
+			expectStop(t, r.status().Stop.Err(), phrase)
+		})
+	}
+}
+
+func TestNameOfASystemColumn(t *testing.T) {
+	t.Parallel()
+	r := newRoute(t)
+	r.selects(define("box", "id* xmin"))
+	r.stops("app.box", `keeps the name "xmin"`, "new --task")
+}
+
 func TestUnsafeTablesAreRefusedAtStart(t *testing.T) {
 	t.Parallel()
 	r, a, b := newRoute(t), define("a", "id* v w"), define("b", "id*")

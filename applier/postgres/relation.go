@@ -36,16 +36,24 @@ type column struct {
 	// generated columns are not written. A pinned one cannot be updated in place
 	// among other rows, as it is an identity or in a unique index.
 	generated, pinned bool
+	folds             bool
+	// varies is set once updates have set the column in only some of their rows.
+	varies bool
 }
 
 func (r *relation) keyless() bool { return len(r.source.Key) == 0 }
 
 // fingerprintSQL sums up the columns and triggers of the table whose name is n.
-// Foreign keys show as triggers.
+// Foreign keys show as triggers. Of its partitions only the hazards count, so
+// that adding one changes nothing.
 const fingerprintSQL = `concat(to_regclass(n)::oid,
-	' ', (SELECT sum(hashtext(concat(attname, ' ', atttypid, ' ', atttypmod, attgenerated))) FROM pg_attribute WHERE attrelid = to_regclass(n) AND attnum > 0),
+	' ', (SELECT sum(hashtext(concat(attname, ' ', atttypid, ' ', atttypmod, attgenerated, attcollation))) FROM pg_attribute WHERE attrelid = to_regclass(n) AND attnum > 0),
 	' ', (SELECT sum(hashtext(concat(tgfoid, tgenabled, tgqual IS NULL))) FROM pg_trigger WHERE tgrelid = to_regclass(n)),
-	' ', (SELECT count(*) FROM pg_rewrite WHERE ev_class = to_regclass(n)))`
+	' ', (SELECT count(*) FROM pg_rewrite WHERE ev_class = to_regclass(n)),
+	' ', (WITH RECURSIVE tree (part) AS (SELECT to_regclass(n)::oid UNION ALL SELECT inhrelid FROM tree JOIN pg_inherits ON inhparent = part)
+		SELECT sum((SELECT count(*) FROM pg_class WHERE oid = part AND relpersistence = 'u') +
+			(SELECT coalesce(sum(hashtext(concat(oid, tgenabled, tgqual IS NULL))), 0) FROM pg_trigger
+				WHERE tgrelid = part AND NOT tgisinternal AND tgparentid = 0)) FROM tree))`
 
 var errRedefined = errors.New("a table of the target was altered while the applier was writing it")
 
@@ -111,7 +119,7 @@ func (s *session) newRelation(ctx context.Context, source *table.Table) (*relati
 		target := r.column(c.Name)
 		r.columns = append(r.columns, column{
 			codec: newCodec(c.Type, target), name: quote(c.Name),
-			generated: target.Generated, pinned: target.Identity || r.inUniqueIndex(c.Name),
+			folds: target.Folds, generated: target.Generated, pinned: target.Identity || r.inUniqueIndex(c.Name),
 		})
 	}
 	for _, c := range r.Columns {
@@ -165,6 +173,10 @@ func quoteAll(names []string) string {
 	}
 	return strings.Join(quoted, ", ")
 }
+
+// bytewise makes a comparison of texts go by their bytes. An index in another
+// collation cannot serve it.
+const bytewise = ` COLLATE "C"`
 
 // quoteText needs standard_conforming_strings.
 func quoteText(text string) string { return fmt.Sprintf("'%s'", strings.ReplaceAll(text, "'", "''")) }

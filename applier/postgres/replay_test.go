@@ -85,10 +85,49 @@ func TestReplayRefusals(t *testing.T) {
 		t.Errorf("a transaction was passed over, and status is %+v", s)
 	}
 
-	var offsets kadm.Offsets
-	offsets.AddOffset(r.task.Changes(), 0, 10, -1)
-	_, err := kadm.NewClient(r.client).DeleteRecords(t.Context(), offsets)
-	must(t, err)
+	r.expire(10)
 	r.exec("DROP SCHEMA redoline_control CASCADE")
 	expectStop(t, r.replay(after(101)), "no longer reaches back")
+}
+
+func TestReplayOverExpiredCommitsOfTheSamePosition(t *testing.T) {
+	t.Parallel()
+	r, ledger := newRoute(t), define("ledger", "n")
+	r.selects(ledger)
+	r.commit(ins(ledger, "a", "1"))
+	r.apply()
+	r.position--
+	r.commit(ins(ledger, "b", "2"))
+	r.selects(ledger)
+	r.flush()
+	r.expire(r.status().Offset + 1)
+	must(t, r.replay(after(101)))
+	if s := r.status(); len(s.Diverged) != 1 {
+		t.Errorf("a transaction was passed over, and status is %+v", s)
+	}
+}
+
+func TestDivergenceFromAReplayOutlastsARename(t *testing.T) {
+	t.Parallel()
+	r, old, renamed := newRoute(t), define("old", "n"), define("renamed", "n")
+	r.selects(old)
+	r.commit(ins(old, "a", "1"))
+	r.apply()
+	r.commit(ins(old, "b", "2"))
+	r.commit(r.alter(old, renamed, nil))
+	r.selects(renamed)
+	must(t, r.replay(after(102)))
+	r.apply()
+	r.expect("TABLE renamed", "1")
+	if s := r.status(); len(s.Diverged) != 1 || s.Diverged[0].Name != renamed.Name {
+		t.Errorf("a transaction was passed over, and status is %+v", s)
+	}
+}
+
+// expire removes the changes before offset.
+func (r *route) expire(offset int64) {
+	var offsets kadm.Offsets
+	offsets.AddOffset(r.task.Changes(), 0, offset, -1)
+	_, err := kadm.NewClient(r.client).DeleteRecords(r.t.Context(), offsets)
+	must(r.t, err)
 }

@@ -122,6 +122,9 @@ func (in *input) comparables() (stored, given []string) {
 			as = "text"
 		}
 		form := "%s::" + as
+		if c.folds {
+			form = "(" + form + bytewise + ")"
+		}
 		if in.nullable[i] {
 			form = "ARRAY[" + form + "]"
 		}

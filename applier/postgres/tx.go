@@ -73,7 +73,7 @@ UPDATE redoline_control.tasks SET topic = $2, next_offset = $3, sequence = $4, p
 WHERE task = $1`
 
 func (t *tx) Commit(ctx context.Context, p applier.Progress) error {
-	if err := t.settle(ctx); err != nil {
+	if err := t.Settle(ctx); err != nil {
 		return err
 	}
 	var committed []byte
@@ -98,9 +98,9 @@ func (t *tx) Commit(ctx context.Context, p applier.Progress) error {
 	return refuse(err, table.Name{})
 }
 
-// settle ends a run of writes: it puts back the foreign keys that were lifted,
+// Settle ends a run of writes: it puts back the foreign keys that were lifted,
 // and confirms that the tables are still as they were when read.
-func (t *tx) settle(ctx context.Context) error {
+func (t *tx) Settle(ctx context.Context) error {
 	if err := t.restore(ctx); err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"redoline/pkg/table"
+	"redoline/schemas"
 )
 
 type valueCase struct {
@@ -124,5 +125,21 @@ func TestValuesThatDoNotFitStop(t *testing.T) {
 			r.stops("row (id=7), column v", c.want)
 			r.expect("TABLE t", "")
 		})
+	}
+}
+
+func TestCollationThatIgnoresCase(t *testing.T) {
+	t.Parallel()
+	r, bag := newRoute(t), define("bag", "name$ n")
+	r.exec(`CREATE COLLATION folded (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+		CREATE TABLE bag (name text COLLATE folded, n int)`)
+	r.selects(bag)
+	r.apply()
+	list := schemas.Purge{Columns: []int{0}, List: []schemas.Row{{value(text, "ann")}}}
+	for _, removal := range []entry{del(bag, "r", "ann,1"), del(bag, "r", "ann,?"), r.alter(bag, bag, nil, list)} {
+		r.exec("TRUNCATE bag; INSERT INTO bag VALUES ('ANN', 1), ('ann', 1), ('Ann', 1)")
+		r.commit(removal)
+		r.apply()
+		r.expect("TABLE bag", "ANN,1 Ann,1")
 	}
 }

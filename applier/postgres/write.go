@@ -38,7 +38,7 @@ func (t *tx) Write(ctx context.Context, net *applier.Net, method applier.Method)
 		}
 	}
 	for _, b := range tables {
-		if err := t.writeRows(ctx, b.relation, update, b.Updates, childrenFirst); err != nil {
+		if err := t.writeUpdates(ctx, b.relation, b.Updates, childrenFirst); err != nil {
 			return err
 		}
 	}
@@ -64,10 +64,14 @@ func (t *tx) bindAll(ctx context.Context, net *applier.Net) ([]boundNet, error) 
 			return nil, err
 		}
 		relations[i], nets[r] = r, &net.Tables[i]
-		if r.inserted >= r.replanAt {
-			replan, r.replanAt = true, 2*r.inserted
+		replan = replan || r.inserted >= r.replanAt
+	}
+	// One replanning serves all tables, so those that grow alike share them.
+	for r, n := range nets {
+		if replan {
+			r.replanAt = max(r.replanAt, 2*r.inserted)
 		}
-		r.inserted += len(net.Tables[i].Inserts)
+		r.inserted += len(n.Inserts)
 	}
 	tables := make([]boundNet, 0, len(relations))
 	for _, r := range parentsFirst(relations) {
@@ -85,6 +89,7 @@ func (t *tx) writeRows(ctx context.Context, r *relation, op operation, rows []ap
 		return nil
 	}
 	in := newInput(r, op, rows)
+	in.steady()
 	if err := t.guard(ctx, in, childrenFirst); err != nil {
 		return err
 	}

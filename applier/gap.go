@@ -1,0 +1,61 @@
+package applier
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"redoline/pkg/consumer"
+	"redoline/schemas"
+)
+
+// gapRule is the Rule of the refusal of a gap, which no other method gets past.
+const gapRule = "gap"
+
+func gapRefusal(g *consumer.Gap) *Refusal {
+	return &Refusal{
+		Table: g.Table, Rule: gapRule,
+		Problem: "a gap: the table changed in a way that the source's log does not show: " + g.Reason,
+		Remedy:  "copy the table as it stood at this position from the source by other means, and then skip",
+	}
+}
+
+// repeats reports whether a gap of the table was sent for the same position. A
+// transaction can have one for each row, and one skip passes them all.
+func (r *reader) repeats(g *consumer.Gap) bool {
+	r.gaps = slices.DeleteFunc(r.gaps, func(sent *consumer.Gap) bool { return sent.Position != g.Position })
+	if slices.ContainsFunc(r.gaps, func(sent *consumer.Gap) bool { return sent.Table == g.Table }) {
+		return true
+	}
+	r.gaps = append(r.gaps, g)
+	return false
+}
+
+func (r *reader) leadingGap(ctx context.Context, g *consumer.Gap) error {
+	if r.repeats(g) {
+		return nil
+	}
+	return r.out.send(ctx, &group{kind: gap, gap: g})
+}
+
+// innerGap ends a piece of t with the gap that err is. Any other error is returned.
+func (r *reader) innerGap(ctx context.Context, err error, t transaction) (sent bool, _ error) {
+	g, ok := errors.AsType[*consumer.Gap](err)
+	if !ok {
+		return false, err
+	} else if r.repeats(g) {
+		return false, nil
+	}
+	return true, r.sendPiece(ctx, &group{kind: piece, gap: g}, t)
+}
+
+// passInnerGap refuses the whole transaction, unless that is being skipped.
+func (l *longWrite) passInnerGap(ctx context.Context, g *consumer.Gap) error {
+	refusal := gapRefusal(g)
+	if !l.skipping {
+		return refusal
+	}
+	l.progress.Changes++
+	at := transaction{position: g.Position, offset: g.Offset, time: g.Time}
+	return l.tx.SetAside(ctx, []Exception{at.exception(g.Table, 0, schemas.OpGap, refusal.Problem)})
+}
