@@ -7,6 +7,7 @@ import (
 
 	"redoline/applier"
 	"redoline/applier/postgres"
+	"redoline/pkg/stop"
 )
 
 func newApplier(common *serviceFlags, target string) (a *applier.Applier, err error) {
@@ -16,6 +17,15 @@ func newApplier(common *serviceFlags, target string) (a *applier.Applier, err er
 	}
 	a.Target, err = postgres.New(target, a.Task.Name, a.Log)
 	return a, err
+}
+
+// unlessCutShort returns a service's error. With --until-caught-up, status 0 tells
+// a script that the target has everything, so an end by a signal is a failure.
+func unlessCutShort(cmd *cobra.Command, common *serviceFlags, err error) error {
+	if !common.untilCaughtUp || cmd.Context().Err() == nil || stop.Is(err) {
+		return err
+	}
+	return &stop.Error{Subject: cmd.Name(), Problem: "a signal ended it before it had caught up", Remedy: "run it again, and it goes on from there"}
 }
 
 func applyCommand() *cobra.Command {
@@ -44,7 +54,7 @@ rows. A second applier on the same target waits, and takes over if the first fai
 			if service.Metrics = endpoint.metrics; common.untilCaughtUp {
 				service.Until = closed()
 			}
-			return service.Run(cmd.Context())
+			return unlessCutShort(cmd, &common, service.Run(cmd.Context()))
 		},
 	}
 	common.add(cmd, applyAddress)

@@ -74,7 +74,7 @@ func describeReplay(p *applier.ReplayPlan) string {
 		text += "The target has no record of what it holds. Its tables must be exactly as the source's were just before that.\n"
 	}
 	if p.PassesOver {
-		text += "That passes over transactions that the target has not applied. Every table will show as diverged.\n"
+		text += "That passes over records that the target has not applied. Every table will show as diverged.\n"
 	}
 	return text
 }

@@ -37,7 +37,7 @@ func runCommand() *cobra.Command {
 			capturer.Metrics, writer.Metrics = endpoint.metrics, endpoint.metrics
 			ctx, cancel := flags.onClock(cmd.Context())
 			defer cancel()
-			return runBoth(ctx, capturer, writer)
+			return unlessCutShort(cmd, &common, runBoth(ctx, capturer, writer))
 		},
 	}
 	common.add(cmd, captureAddress)
