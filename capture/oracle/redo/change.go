@@ -3,6 +3,7 @@ package redo
 import (
 	"cmp"
 	"encoding/binary"
+	"errors"
 	"slices"
 
 	"redoline/capture/sorter"
@@ -125,7 +126,7 @@ func (t *transaction) joinUndo(o byteOrder, head fields) (fields, error) {
 func (d *Decoder) addPair(t *transaction, table Table, o byteOrder) error {
 	p, s := &d.pair, &d.pair.supplement
 	if err := p.parse(o, d.undo, d.redo); err != nil {
-		if p.redo.op == lockRow && err == error(errNoSupplement) {
+		if p.redo.op == lockRow && errors.Is(err, errNoSupplement) {
 			return nil
 		}
 		return err

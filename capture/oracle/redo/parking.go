@@ -34,7 +34,7 @@ func (d *Decoder) Park(ctx context.Context, cursor string) error {
 	states := map[*sorter.Transaction][]byte{}
 	for key, t := range d.open {
 		if t.fault != nil {
-			return nil
+			return nil //nolint:nilerr // The fault counts only at the commit.
 		}
 		p := parked{Slot: key, Sequence: t.sequence, Headless: t.headless, Object: t.object, Undoing: t.undoing, UndoParts: t.undoParts, DDL: t.ddl}
 		p.Deferred, p.Writes = t.deferred, t.writes
