@@ -2,6 +2,7 @@ package postgres_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -28,6 +29,11 @@ var (
 	zoned    = table.Type{Kind: table.ZonedInstant, Precision: 6}
 	interval = table.Type{Kind: table.Interval}
 )
+
+// declarable is false for a negative scale before PostgreSQL 15.
+func (c valueCase) declarable(r *route) bool {
+	return !strings.Contains(c.column, ",-") || r.query("SELECT current_setting('server_version_num')::int >= 150000") == "t"
+}
 
 func (c valueCase) table(r *route, name, columns string) *table.Table {
 	t := define(name, columns)
@@ -72,6 +78,7 @@ func TestValuesArriveExactly(t *testing.T) {
 		{interval, "interval year to month", "14/0/0", "1 year 2 mons"},
 	}
 	r := newRoute(t)
+	cases = slices.DeleteFunc(cases, func(c valueCase) bool { return !c.declarable(r) })
 	var tables []*table.Table
 	var inserts, deletes []entry
 	for i, c := range cases {
@@ -117,6 +124,9 @@ func TestValuesThatDoNotFitStop(t *testing.T) {
 		{interval, "interval day", "0/1/1000000000", "smaller parts"},
 	} {
 		t.Run(c.column+" "+c.value, func(t *testing.T) {
+			if !c.declarable(base) {
+				t.Skip("the server has no such type")
+			}
 			r := base.reuse(t)
 			defer r.close()
 			target := c.table(r, "t", "id* v")
@@ -131,6 +141,9 @@ func TestValuesThatDoNotFitStop(t *testing.T) {
 func TestCollationThatIgnoresCase(t *testing.T) {
 	t.Parallel()
 	r, bag := newRoute(t), define("bag", "name$ n")
+	if r.query("SELECT count(*) FROM pg_collation WHERE collprovider = 'i'") == "0" {
+		t.Skip("the server was built without ICU")
+	}
 	r.exec(`CREATE COLLATION folded (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
 		CREATE TABLE bag (name text COLLATE folded, n int)`)
 	r.selects(bag)
