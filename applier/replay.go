@@ -186,7 +186,7 @@ func (r *Replay) scan(ctx context.Context, offset int64, extent topics.Extent, p
 		}
 		if p.First != nil && t != nil {
 			for change, err := range t.Changes(ctx) {
-				if err != nil && !errors.Is(err, consumer.ErrIncomplete) && !consumer.IsGap(err) {
+				if err != nil && !errors.Is(err, consumer.ErrIncomplete) && !errors.As(err, new(*consumer.Gap)) {
 					return err
 				}
 				p.note(change.Alteration)
