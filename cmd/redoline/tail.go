@@ -118,6 +118,8 @@ func (t *tail) print(ctx context.Context, transaction *consumer.Transaction) err
 	for change, err := range transaction.Changes(ctx) {
 		if a := change.Alteration; a != nil {
 			t.fields = t.Alteration(t.fields[:0], a.Before, a.After, a.Columns, a.Purges)
+		} else if gap, ok := errors.AsType[*consumer.Gap](err); ok {
+			t.fields = t.Gap(t.fields[:0], gap.Table, gap.Reason)
 		} else if err != nil {
 			return err
 		} else if err := change.Decode(&t.images); err != nil {

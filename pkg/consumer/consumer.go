@@ -50,8 +50,9 @@ type Watermark struct {
 }
 
 // Gap is the error for a table that changed in a way that the log does not
-// show. It comes before the other changes of its transaction. A program that
-// can do without the table calls [Reader.Next] again.
+// show. Most come from [Reader.Next], ahead of their transaction. One that stands
+// in the place of a change can come from [Transaction.Changes]. A program that
+// can do without the table calls Next again, or goes on with its loop.
 type Gap struct {
 	Table    table.Name
 	Position uint64
@@ -136,13 +137,22 @@ func (r *Reader) Next(ctx context.Context) (*Transaction, error) {
 		r.handed = true
 		return &Transaction{ID: string(e.TransactionID), Position: e.CommitPosition, Time: at, Offset: e.record.Offset, reader: r}, nil
 	}
+	err := e.gap()
+	r.afterGap = IsGap(err)
+	return nil, err
+}
+
+// gap returns the entry's [*Gap], or the stop for one that cannot be read.
+func (e *entry) gap() error {
 	reason, err := schemas.ParseGap(e.body)
 	if err != nil {
-		return nil, topics.Unreadable(e.record, err)
+		return topics.Unreadable(e.record, err)
 	}
-	r.afterGap = true
-	return nil, &Gap{table.Name{Schema: string(e.SchemaName), Table: string(e.TableName)}, e.CommitPosition, at, e.record.Offset, reason}
+	return &Gap{table.Name{Schema: string(e.SchemaName), Table: string(e.TableName)}, e.CommitPosition, time.UnixMilli(e.CommitMillis).UTC(), e.record.Offset, reason}
 }
+
+// IsGap reports whether an error is a [*Gap].
+func IsGap(err error) bool { return errors.As(err, new(*Gap)) }
 
 // Changes yields the transaction's changes in order, until the next call of
 // [Reader.Next]. The transaction is whole only if the loop ends with no error.
@@ -153,8 +163,10 @@ func (t *Transaction) Changes(ctx context.Context) iter.Seq2[Change, error] {
 			if stop.Is(err) {
 				r.stopped = err
 			}
-			if !yield(change, err) || err != nil {
+			if !yield(change, err) || err != nil && !IsGap(err) {
 				return
+			} else if err != nil {
+				r.consume()
 			}
 		}
 	}
@@ -167,6 +179,9 @@ func (r *Reader) nextChange(ctx context.Context) (Change, error) {
 		return Change{}, err
 	}
 	e := &r.entry
+	if e.Op == schemas.OpGap {
+		return Change{}, e.gap()
+	}
 	change, err := Change{Op: e.Op, Index: e.Index, Last: e.Last, body: e.body}, error(nil)
 	if e.Op == schemas.OpAlter {
 		if change.Alteration, err = r.alteration(ctx); err == nil {
