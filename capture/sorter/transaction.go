@@ -217,9 +217,12 @@ func (t *Transaction) eachChange(visit func(Entry) error) error {
 	return t.eachChunk(func(data []byte) error { return t.eachIn(data, visit) })
 }
 
+// eachChunk lets visit add to another transaction, which can spill this one and
+// so make a chunk of its tail.
 func (t *Transaction) eachChunk(visit func([]byte) error) (err error) {
 	var buffer []byte
-	for i, c := range t.full {
+	for i := 0; i < len(t.full); i++ { //nolint:intrange // The length can grow.
+		c := t.full[i]
 		if i < t.onDisk {
 			if buffer, err = t.sorter.spill.read(buffer, c.extent); err != nil {
 				return err

@@ -1,6 +1,6 @@
 -- An index-organized table stores its key first, and has no ROWIDs.
 CREATE TABLE rl_t (v VARCHAR2(300), name VARCHAR2(10), n NUMBER(9), id NUMBER(9), PRIMARY KEY (id, name)) ORGANIZATION INDEX;
-CREATE TABLE rl_link (a NUMBER(9), b NUMBER(9), PRIMARY KEY (a, b)) ORGANIZATION INDEX;
+CREATE TABLE rl_link (a NUMBER(9), b NUMBER(9), CONSTRAINT rl_link_pk PRIMARY KEY (a, b)) ORGANIZATION INDEX;
 -- Oracle reads no table as of a moment just after its creation.
 BEGIN DBMS_SESSION.SLEEP(4); END;
 /

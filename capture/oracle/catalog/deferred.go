@@ -42,7 +42,21 @@ func (t *Table) AppendPatched(dst []byte, row *redo.Row, patch func(before, afte
 	// The images must not keep a large value alive.
 	defer clear(t.after)
 	t.noteBound(row)
+	t.noteIndex(row)
 	return t.appendRow(dst, row, t.patched, patch)
+}
+
+// noteIndex learns which index holds a table's rows from one of them, so that no
+// other index is taken for it any more.
+func (t *Table) noteIndex(row *redo.Row) {
+	if s := t.Source; row.KeyColumns == 0 || s.IndexObject != 0 || s.Partitioning != nil {
+		return
+	}
+	t.Source = t.Source.Clone()
+	if t.Source.IndexObject = row.Object; row.Object == t.Source.Object+2 {
+		t.Source.OverflowObject = t.Source.Object + 1
+	}
+	t.catalog.changed()
 }
 
 // Complete implements [redo.Catalog].
@@ -85,7 +99,7 @@ func (c *Catalog) UnloggedIndex(container uint16, dataObject uint32, at time.Tim
 		if s := t.Source; s.IndexObject != 0 && s.IndexObject <= dataObject {
 			indexes = append(indexes, s.IndexObject)
 		} else if s.IndexOrganized && s.IndexObject == 0 && s.Object < dataObject {
-			indexes = append(indexes, s.Object+1, s.Object+2)
+			indexes = append(indexes, s.Object+1)
 		}
 	}
 	var err error

@@ -18,6 +18,7 @@ type object struct {
 
 // Values of OBJ$.TYPE#.
 const (
+	kindIndex        = 1
 	kindTable        = 2
 	kindPartition    = 19
 	kindSubpartition = 34
@@ -63,10 +64,25 @@ func withOwner(d dictionary.Dictionary, owner dictionary.Owner) dictionary.Dicti
 	return d
 }
 
+// storesRowsOf reports whether o is the index or the overflow segment of a new
+// index-organized table. The index is named for the key, if the user named that.
+func (o object) storesRowsOf(t *dictionary.Table) bool {
+	if o.kind == kindIndex {
+		return t.IndexOrganized && t.IndexObject == 0 && (o.name == t.KeyName || o.name == fmt.Sprint("SYS_IOT_TOP_", t.Object))
+	}
+	return t.IndexOrganized && o.kind == kindTable && o.name == dictionary.OverflowName(t.Object)
+}
+
 // adopt gives a new object to the table that it is, or is a part of.
 func (e *edit) adopt(o object) error {
 	for _, t := range e.tables {
 		switch source := t.Source; {
+		case o.storesRowsOf(source):
+			if t.Source, e.dirty = source.Clone(), true; o.kind == kindIndex {
+				t.Source.IndexObject = o.id
+			} else {
+				t.Source.OverflowObject = o.id
+			}
 		case source.Name != o.name:
 		case o.kind == kindTable && source.Object == o.id:
 			t.Source, e.dirty = source.Clone(), true

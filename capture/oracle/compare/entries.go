@@ -27,7 +27,9 @@ type entry struct {
 
 // pairsWith reports whether both entries tell of one event.
 func (e *entry) pairsWith(other *entry) bool {
-	return e.op == other.op && e.name == other.name && bytes.Equal(e.images.RowID, other.images.RowID)
+	// LogMiner does not give the ROWID of every row that has a LOB.
+	a, b := e.images.RowID, other.images.RowID
+	return e.op == other.op && e.name == other.name && (bytes.Equal(a, b) || len(a) == 0 || len(b) == 0)
 }
 
 func (s *side) read(e sorter.Entry) (*entry, error) {

@@ -120,9 +120,13 @@ func (r *report) both(b, m *entry) {
 	if r.count(b); b.op == schemas.OpGap || bytes.Equal(b.data, m.data) {
 		return
 	}
+	columns := differingColumns(b, m)
+	if len(columns) == 0 && !bytes.Equal(b.images.RowID, m.images.RowID) {
+		return // One has none.
+	}
 	r.summary.Entries++
 	var fields []byte
-	if columns := differingColumns(b, m); len(columns) > 0 {
+	if len(columns) > 0 {
 		r.summary.Values += int64(len(columns))
 		fields = r.out.Text(nil, "columns", strings.Join(columns, ","))
 	}

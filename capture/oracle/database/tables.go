@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 
@@ -108,7 +107,7 @@ func (r *reading) readObjects(ctx context.Context) error {
 				return
 			case kind == "TABLE":
 				t.Object, t.DataObject = object, dataObject
-				byOverflow[table.Name{Schema: t.Schema, Table: fmt.Sprint("SYS_IOT_OVER_", object)}] = t
+				byOverflow[table.Name{Schema: t.Schema, Table: dictionary.OverflowName(object)}] = t
 			case described:
 				t.Partitions[i].Object, t.Partitions[i].DataObject = object, dataObject
 			default: // Rows must be found even in a partition that no view describes.

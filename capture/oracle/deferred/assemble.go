@@ -76,6 +76,9 @@ func (a *assembler) take(index int, e sorter.Entry, t *tableState) error {
 
 func (a *assembler) newChange(index int, t *tableState, row *redo.Row) *change {
 	ch := &change{index: index, table: t, row: *row, cells: make([]cell, len(t.layout.Columns)), doubtful: index < t.doubted}
+	if rekeys(row, t.layout) && (ch.doubtful || row.DataObject == 0) {
+		a.gap(t, "LogMiner does not show which row a change of key belongs to, or whether it was rolled back")
+	}
 	for _, i := range t.layout.Apart {
 		ch.cells[i] = a.readLOB(ch, i)
 	}
@@ -170,8 +173,6 @@ func (ch *change) flaw() string {
 		return "a change to the index-organized table does not show its whole key"
 	case len(l.Identity) == 0 && row.Op != schemas.OpInsert:
 		return "a row with a LOB was updated or deleted, and the table has no key to tell it from rows that differ only there"
-	case rekeys(row, l) && (ch.doubtful || row.Mined && ch.table.noRowID && slices.ContainsFunc(ch.cells, func(c cell) bool { return c.awaitsEnd() })):
-		return "LogMiner does not show which row a change of key belongs to, or whether it was rolled back"
 	}
 	return ""
 }

@@ -11,6 +11,9 @@ import (
 // maxWrites bounds the writes that wait for their locators. One row has no more LOBs.
 const maxWrites = 1000
 
+// maxHeldBytes bounds their blocks, and so the LOBs of one row that are decoded.
+const maxHeldBytes = value.MaxLOBBytes
+
 // write is the blocks of one operation on a LOB. Those of earlier operations are
 // never used: a rollback may have taken them back.
 type write struct {
@@ -69,18 +72,23 @@ func (a *assembler) addBlock(t *tableState, s *redo.Step) {
 	if s.Kind == redo.Paged {
 		key = s.Number
 	}
-	if w.size += len(s.Data); w.size > value.MaxLOBBytes {
-		w.blocks = nil
+	if w.blocks == nil {
+		return
 	}
-	if w.blocks != nil {
-		w.blocks[key] = block{s.Kind, s.Address, s.Data}
+	w.blocks[key], w.size = block{s.Kind, s.Address, s.Data}, w.size+len(s.Data)
+	held := 0
+	for _, w := range a.writes {
+		held += w.size
+	}
+	if held > maxHeldBytes {
+		a.spoil()
 	}
 }
 
 // spoil gives up on all blocks at hand.
 func (a *assembler) spoil() {
 	for _, w := range a.writes {
-		w.blocks = nil
+		w.blocks, w.size = nil, 0
 	}
 	for i := 0; a.held != nil && i < len(a.held.cells); i++ {
 		if c := &a.held.cells[i]; c.paged {

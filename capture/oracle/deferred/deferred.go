@@ -66,8 +66,6 @@ type Completion struct {
 	SCN   redo.SCN
 	// From has the steps, and To is given the entries.
 	From, To *sorter.Transaction
-	// MaxFollowed bounds the rows that are followed at a time. 0 is the default.
-	MaxFollowed int
 
 	tables map[int]*tableState
 }

@@ -60,6 +60,8 @@ func (a *assembler) edit(t *tableState, s *redo.Step) {
 	isText := column.Type.Kind == table.Text
 	switch {
 	case d.spoilt:
+	case t.layout.Source.TransformedLOBs:
+		d.spoilt = true
 	case column.Class == value.LOB && s.Kind == redo.Trimmed && s.Number == d.units && !d.wide:
 		d.whole = true
 	case column.Class != value.LOB || s.Number != d.units+1 || len(d.data)+len(s.Data) > value.MaxLOBBytes:

@@ -8,8 +8,8 @@ import (
 	"redoline/schemas"
 )
 
-// defaultFollowed changes take about 25 MiB to follow.
-const defaultFollowed = 50_000
+// maxFollowed bounds the changes of a stretch. Each takes some 600 bytes and its key.
+var maxFollowed = 50_000
 
 // followed is a row of which some change awaits the end of the transaction.
 type followed struct {
@@ -52,7 +52,7 @@ func (f *follower) take(ch *change) error {
 		return nil
 	}
 	awaits := slices.ContainsFunc(ch.cells, func(c cell) bool { return c.awaitsEnd() })
-	if awaits && f.end < 0 && len(f.rows) == cmp.Or(f.MaxFollowed, defaultFollowed) {
+	if awaits && f.end < 0 && len(f.rows) == maxFollowed {
 		f.end = ch.index
 	}
 	r := f.find(ch)
@@ -103,8 +103,6 @@ func (f *follower) move(r *followed, ch *change) {
 	}
 	if r.RowID = cmp.Or(r.RowID, ch.rowID()); r.RowID != "" {
 		f.byRowID[rowName{t.ID(), r.RowID}] = r
-	} else if rekeys(&ch.row, t.layout) {
-		f.gap(t, reasonSharedKey)
 	}
 	if key := ch.keyAfter(); key != nil {
 		r.Key = make([][]byte, len(key))

@@ -3,6 +3,7 @@ package deferred
 import (
 	"bytes"
 	"errors"
+	"math"
 	"slices"
 
 	"redoline/capture/oracle/redo"
@@ -41,9 +42,9 @@ func (w *writer) take(ch *change, r *followed) error {
 		}
 	}
 	switch {
-	case len(q.columns) == 0:
-	case w.To.IsVoid(ch.table.ID()):
+	case ch.table != nil && w.To.IsVoid(ch.table.ID()):
 		return nil
+	case len(q.columns) == 0:
 	case w.Fetch == nil:
 		w.gap(ch.table, "the log does not hold the whole of column "+ch.table.layout.Columns[q.columns[0]].Name+", and a folder of logs has no database to read it from")
 		return nil
@@ -125,6 +126,9 @@ func (w *writer) add(q *queued) error {
 	}
 	if err == nil {
 		w.data, err = t.AppendPatched(w.data[:0], &q.row, q.patch)
+	}
+	if err == nil && len(w.data) > math.MaxInt32 {
+		err = redo.Gap("a row is larger than the limit of 2 GiB")
 	}
 	if gap, ok := errors.AsType[redo.Gap](err); ok && len(q.columns) > 0 {
 		return w.To.AddGap(t.ID(), t.Name(), string(gap))

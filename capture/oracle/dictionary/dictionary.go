@@ -7,6 +7,7 @@
 package dictionary
 
 import (
+	"fmt"
 	"slices"
 
 	"redoline/capture/oracle/value"
@@ -84,6 +85,9 @@ func (t *Table) FullName() table.Name { return table.Name{Schema: t.Schema, Tabl
 
 // InIndex reports whether the table is index-organized.
 func (t *Table) InIndex() bool { return t.IndexOrganized || t.IndexObject != 0 }
+
+// OverflowName returns the name of the overflow segment of the table with an object id.
+func OverflowName(object uint32) string { return fmt.Sprint("SYS_IOT_OVER_", object) }
 
 // Width returns the highest stored position.
 func (t *Table) Width() (width int) {

@@ -87,6 +87,9 @@ const (
 
 // tableRow handles a row of a selected table.
 func (in *interpreter) tableRow(m *redo.Mined, r *row, table *catalog.Table, text []byte) error {
+	if table.InIndex() && r.code != codeUnsupported {
+		r.dataObject, r.dba, r.slot = 0, 0, 0 // Its rows have no address.
+	}
 	switch {
 	case r.code == codeInternal:
 		return nil
@@ -103,8 +106,8 @@ func (in *interpreter) tableRow(m *redo.Mined, r *row, table *catalog.Table, tex
 	case r.dataObject == 0 && !table.Deferred(): // The ROWID is a placeholder until the row's LOBs are written.
 		return m.Gap(r.xid, table, redo.ReasonUnknownLOB)
 	}
-	if table.InIndex() {
-		r.dataObject, r.dba, r.slot = 0, 0, 0 // Its rows have no address.
+	if r.undo && r.code == codeUpdate && table.Deferred() && in.undoesLOB(table, text) {
+		return m.Doubt(r.xid, table)
 	}
 	c := &in.change
 	if r.undo {

@@ -2,6 +2,7 @@ package logminer
 
 import (
 	"bytes"
+	"slices"
 
 	"redoline/capture/oracle/catalog"
 	"redoline/capture/oracle/dictionary"
@@ -32,12 +33,7 @@ func isLOB(r *row) bool {
 func (in *interpreter) deferRow(m *redo.Mined, r *row, t *catalog.Table) error {
 	s, layout := redo.Step{Kind: redo.Changed, Row: in.change}, t.Layout()
 	s.Row.KeyOnly = t.InIndex() // No capture has shown what LogMiner gives of such a table.
-	whole := s.Row.DataObject != 0
-	for _, i := range layout.Apart {
-		at := layout.Columns[i].Position - 1
-		whole = whole && s.Row.After.At(at) == nil
-	}
-	if err := m.Defer(r.xid, t, &s, whole); err != nil {
+	if err := m.Defer(r.xid, t, &s, s.Row.DataObject != 0 && !setsLOB(&s.Row, layout)); err != nil {
 		return err
 	}
 	if len(in.parser.LOBs) == 0 {
@@ -57,6 +53,15 @@ func (in *interpreter) deferRow(m *redo.Mined, r *row, t *catalog.Table) error {
 	return nil
 }
 
+func setsLOB(row *redo.Row, layout *dictionary.Layout) bool {
+	return slices.ContainsFunc(layout.Apart, func(i int) bool { return row.After.At(layout.Columns[i].Position-1) != nil })
+}
+
+// undoesLOB reports whether the undo of an update may be that of a LOB's write.
+func (in *interpreter) undoesLOB(t *catalog.Table, text []byte) bool {
+	return in.parser.Row(text, t.Layout(), &in.change) != nil || setsLOB(&in.change, t.Layout())
+}
+
 // identityOf returns an image with the key that a change leaves its row with.
 func identityOf(row *redo.Row, layout *dictionary.Layout) redo.Image {
 	image := make(redo.Image, layout.Width)
@@ -73,7 +78,7 @@ func (in *interpreter) lobRow(m *redo.Mined, r *row, t *catalog.Table, text []by
 	case !t.Deferred():
 		return m.Gap(r.xid, t, redo.ReasonUnknownLOB)
 	case r.undo:
-		return m.Defer(r.xid, t, &redo.Step{Kind: redo.Doubted}, false)
+		return m.Doubt(r.xid, t)
 	case r.code == codeXMLEnd || r.code == codeStringEnd:
 		return nil
 	case len(text) == 0 && r.code == 9: // The rows that follow must then name their column themselves.
@@ -83,9 +88,7 @@ func (in *interpreter) lobRow(m *redo.Mined, r *row, t *catalog.Table, text []by
 	change, err := in.parser.LOB(text, t.Layout(), c)
 	switch {
 	case err == nil:
-		if c.Object, c.DataObject, c.DBA, c.Slot = r.object, r.dataObject, r.dba, r.slot; t.Source.InIndex() {
-			c.DataObject = 0
-		}
+		c.Object, c.DataObject, c.DBA, c.Slot = r.object, r.dataObject, r.dba, r.slot
 		return deferLOB(m, r, t, c, change)
 	case bytes.HasPrefix(bytes.TrimSpace(text), []byte("buf_")), bytes.HasPrefix(text, []byte("XML_REDO")):
 		// Its data cannot be read, but it goes to the column selected before.

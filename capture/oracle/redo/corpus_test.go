@@ -27,6 +27,12 @@ type realCase struct {
 	VectorHeaderBytes int `json:"vector_header_bytes"`
 	Records           []struct{ Hex string }
 	Rows              *[]line `json:"expected_rows"`
+	Facts             struct {
+		Op     string
+		Object uint32
+		Rows   int
+		Key    []string
+	} `json:"expected_facts"`
 }
 
 type line struct {

@@ -18,15 +18,26 @@ func FuzzRecords(f *testing.F) {
 	s := newTestSorter(f)
 	f.Fuzz(func(_ *testing.T, first, second []byte, big bool) {
 		defer s.DiscardOpen()
-		d := NewDecoder(oneTable{}, s, func() string { return "" })
-		for _, vectors := range [][]byte{first, second} {
-			r := &Record{order: byteOrder{big}, vectors: vectors}
-			if r.EndTime(); d.Decode(r, true) != nil {
-				return
+		for _, catalog := range []Catalog{oneTable{}, deferredTable{}} {
+			d := NewDecoder(catalog, s, func() string { return "" })
+			for _, vectors := range [][]byte{first, second} {
+				r := &Record{order: byteOrder{big}, vectors: vectors}
+				if r.EndTime(); d.Decode(r, true) != nil {
+					break
+				}
 			}
 		}
 	})
 }
+
+// deferredTable is oneTable with LOBs, in an index.
+type deferredTable struct{ oneTable }
+
+func (c deferredTable) Table(uint16, uint32) (Table, error)          { return c, nil }
+func (c deferredTable) IndexOrganized(uint16, uint32) (Table, error) { return c, nil }
+func (c deferredTable) ByID(int) Table                               { return c }
+func (deferredTable) Deferred() bool                                 { return true }
+func (deferredTable) InIndex() bool                                  { return true }
 
 // FuzzLog mends the checksums of its input, so that the framing behind them is reached.
 func FuzzLog(f *testing.F) {

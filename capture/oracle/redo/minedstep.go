@@ -37,7 +37,7 @@ func (t *transaction) undoDeferredInsert(table Table) error {
 	for doubted := false; ; {
 		var kind byte
 		found, err := t.cancel(func(id int, tag []byte) bool {
-			if id == table.ID() {
+			if id == table.ID() && len(tag) > 0 {
 				kind = tag[0]
 			}
 			return id == table.ID()
@@ -52,20 +52,48 @@ func (t *transaction) undoDeferredInsert(table Table) error {
 	}
 }
 
-// undoDeferredUpdate removes the update that m.tag names if it is whole and the
-// transaction's latest change.
+// undoDeferredUpdate removes the update that m.tag names, if that is the latest
+// change and no part of a statement lies just before it, which may be of the same.
 func (m *Mined) undoDeferredUpdate(t *transaction, table Table) error {
-	if t.rows.Changes() > 0 {
-		switch e, tag, err := t.rows.Top(); {
-		case err != nil:
-			return err
-		case e.Table != table.ID():
-		case StepKind(e.Op) == Doubted:
-			return nil
-		case bytes.Equal(tag, m.tag):
-			_, _, err := t.rows.Undo()
+	tag, err := t.topTag(table)
+	if err != nil {
+		return err
+	}
+	if bytes.Equal(tag, m.tag) {
+		if _, _, err = t.rows.Undo(); err == nil {
+			tag, err = t.topTag(table)
+		}
+		if err != nil || len(tag) == 0 || tag[0] != tagPart {
 			return err
 		}
 	}
+	return m.doubt(t, table)
+}
+
+// Doubt says that a rollback has undone some of a deferred table's updates.
+func (m *Mined) Doubt(x XID, table Table) error {
+	t, err := m.find(x)
+	if err != nil || t.rows.IsVoid(table.ID()) {
+		return err
+	}
+	return m.doubt(t, table)
+}
+
+func (m *Mined) doubt(t *transaction, table Table) error {
+	if tag, err := t.topTag(table); err != nil || len(tag) > 0 && tag[0] == tagDoubt {
+		return err
+	}
 	return m.decoder().addStep(t, table, &Step{Kind: Doubted}, []byte{tagDoubt})
+}
+
+// topTag returns the tag of the latest change, if that is one of the table's.
+func (t *transaction) topTag(table Table) ([]byte, error) {
+	if t.rows.Changes() == 0 {
+		return nil, nil
+	}
+	e, tag, err := t.rows.Top()
+	if e.Table != table.ID() {
+		return nil, err
+	}
+	return tag, err
 }

@@ -87,9 +87,9 @@ func (db *Database) newObjectsTable() *Table {
 
 // logObjects inserts into SYS.OBJ$ the table and partitions that are new in def.
 func (s *Session) logObjects(old, def *Definition) error {
-	const table, partition = 2, 19
+	const index, table, partition = 1, 2, 19
 	var rows []Values
-	add := func(object, dataObject uint32, subname string, kind int64) {
+	add := func(object, dataObject uint32, name, subname string, kind int64) {
 		_, clock := s.db.log.Now()
 		now, one, owner := datum.Date(clock), datum.Int(1), datum.Int(int64(s.db.UserID(def.Schema)))
 		var data datum.Value
@@ -97,18 +97,19 @@ func (s *Session) logObjects(old, def *Definition) error {
 			data = datum.Int(int64(dataObject))
 		}
 		rows = append(rows, Values{
-			datum.Int(int64(object)), data, owner, datum.Varchar(def.Name), one, datum.Varchar(subname), datum.Int(kind),
+			datum.Int(int64(object)), data, owner, datum.Varchar(name), one, datum.Varchar(subname), datum.Int(kind),
 			now, now, now, one, {}, {}, datum.Int(0), {}, datum.Int(6), one, owner,
 		})
 	}
 	if old.Name == "" && def.IndexOrganized {
-		add(def.Segment.Object, 0, "", table)
+		add(def.Segment.Object, 0, def.Name, "", table)
+		add(def.Segment.Object+1, def.Segment.Object+1, def.Primary().Name, "", index)
 	} else if old.Name == "" {
-		add(def.Segment.Object, def.Segment.DataObject, "", table)
+		add(def.Segment.Object, def.Segment.DataObject, def.Name, "", table)
 	}
 	for _, p := range def.Partitions {
 		if p.Name != "" && !slices.ContainsFunc(old.Partitions, func(o Partition) bool { return o.Object == p.Object }) {
-			add(p.Object, p.Heap.DataObject(), p.Name, partition)
+			add(p.Object, p.Heap.DataObject(), def.Name, p.Name, partition)
 		}
 	}
 	for _, row := range rows {
