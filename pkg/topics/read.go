@@ -20,6 +20,7 @@ type Cursor struct {
 	client *kgo.Client
 	// stable is the first offset that the last fetch could not have returned.
 	stable int64
+	next   int64
 }
 
 // Read returns a cursor at offset.
@@ -33,8 +34,10 @@ func (t Task) Read(topic string, offset int64) (*Cursor, error) {
 		// A fetch grows up to twenty times when it is unpacked into records.
 		kgo.FetchMaxPartitionBytes(512<<10),
 		kgo.DisableFetchSessions(),
+		// A leader that was cut off and deposed gives no error, only nothing new.
+		kgo.MetadataMaxAge(5*time.Second),
 	)
-	return &Cursor{task: t, topic: topic, client: client}, err
+	return &Cursor{task: t, topic: topic, client: client, next: offset}, err
 }
 
 // Close ends the cursor's connections.
@@ -55,15 +58,24 @@ func (c *Cursor) Poll(ctx context.Context) ([]*kgo.Record, error) {
 			}
 		})
 		if err := fetches.Err(); err != nil && (len(records) == 0 || !errors.Is(err, ctx.Err())) {
-			return nil, c.explain(err)
+			return nil, c.explain(ctx, err)
 		}
 		if len(records) > 0 {
+			c.next = records[len(records)-1].Offset + 1
 			return records, nil
 		}
 	}
 }
 
-func (c *Cursor) explain(err error) error {
+func (c *Cursor) explain(ctx context.Context, err error) error {
+	if errors.Is(err, kerr.OffsetOutOfRange) {
+		switch extent, unknown := c.task.Describe(ctx, c.topic); {
+		case unknown != nil && !errors.Is(unknown, ErrNoTask):
+			return unknown
+		case unknown == nil && extent.Start <= c.next && c.next <= extent.End:
+			return fmt.Errorf("read %s: a broker that no longer leads it lacks offset %d", c.topic, c.next)
+		}
+	}
 	if _, lost := errors.AsType[*kgo.ErrDataLoss](err); lost || errors.Is(err, kerr.OffsetOutOfRange) {
 		return c.task.Lost(c.topic, fmt.Sprintf("records that were still to be read are gone: %v", err))
 	}

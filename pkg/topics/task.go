@@ -142,43 +142,69 @@ func (t Task) Describe(ctx context.Context, topic string) (Extent, error) {
 
 type listOffsets func(*kadm.Client, context.Context, ...string) (kadm.ListedOffsets, error)
 
+// describe asks again, through the broker that knows better, if the answer was a deposed leader's.
 func (t Task) describe(ctx context.Context, topic string, ends listOffsets) (Extent, error) {
+	const tries = 10
+	for try, via := 1, t; try <= tries; try++ {
+		e, better, err := via.describeOnce(ctx, topic, ends)
+		switch {
+		case err != nil:
+			return e, t.Explain(fmt.Errorf("describe %s: %w", topic, err))
+		case better != "":
+			via.Brokers = []string{better}
+		case e.ID == "":
+			return e, ErrNoTask
+		default:
+			return e, nil
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Duration(try) * 50 * time.Millisecond):
+		}
+	}
+	return Extent{}, fmt.Errorf("describe %s: the brokers do not agree on its leader", topic)
+}
+
+// describeOnce returns a zero extent for a topic that does not exist. Neither
+// answer holds if it also returns a broker; see [betterInformed].
+func (t Task) describeOnce(ctx context.Context, topic string, ends listOffsets) (e Extent, better string, err error) {
 	client, err := t.Client()
 	if err != nil {
-		return Extent{}, err
+		return e, "", err
 	}
 	defer client.Close()
 	admin := kadm.NewClient(client)
-	details, err := admin.ListTopics(ctx, topic)
+	cluster, err := admin.Metadata(ctx, topic)
 	if err == nil {
-		err = details.Error()
+		err = cluster.Topics.Error()
 	}
+	var start, end kadm.ListedOffset
 	if errors.Is(err, kerr.UnknownTopicOrPartition) {
-		return Extent{}, ErrNoTask
-	}
-	e := Extent{ID: details[topic].ID.String()}
-	if err == nil {
-		e.Start, err = offsetOf(ctx, admin, (*kadm.Client).ListStartOffsets, topic)
+		better, err = betterInformed(ctx, client, cluster, topic, noEpoch)
+		return e, better, err
 	}
 	if err == nil {
-		e.End, err = offsetOf(ctx, admin, ends, topic)
+		start, err = offsetOf(ctx, admin, (*kadm.Client).ListStartOffsets, topic)
 	}
-	if err != nil {
-		return e, t.Explain(fmt.Errorf("describe %s: %w", topic, err))
+	if err == nil {
+		end, err = offsetOf(ctx, admin, ends, topic)
 	}
-	return e, nil
+	if err == nil {
+		better, err = betterInformed(ctx, client, cluster, topic, end.LeaderEpoch)
+	}
+	return Extent{ID: cluster.Topics[topic].ID.String(), Start: start.Offset, End: end.Offset}, better, err
 }
 
-func offsetOf(ctx context.Context, admin *kadm.Client, list listOffsets, topic string) (int64, error) {
+func offsetOf(ctx context.Context, admin *kadm.Client, list listOffsets, topic string) (kadm.ListedOffset, error) {
 	offsets, err := list(admin, ctx, topic)
 	if err != nil {
-		return 0, err
+		return kadm.ListedOffset{}, err
 	}
 	listed, ok := offsets.Lookup(topic, 0)
 	if !ok {
-		return 0, kerr.LeaderNotAvailable
+		return listed, kerr.LeaderNotAvailable
 	}
-	return listed.Offset, listed.Err
+	return listed, listed.Err
 }
 
 // Header returns the headers of a record of the given kind.
