@@ -17,6 +17,9 @@ import (
 // auditor reads the changes topic as any consumer could from docs/topics.md, and
 // checks that it holds each transaction once, whole and in commit order.
 type auditor struct {
+	// offset is the next to read. It belongs to run.
+	offset int64
+
 	mu sync.Mutex
 	// rowsAfter holds, for each record in turn, how many rows the changes up to it leave in all tables.
 	rowsAfter []int64
@@ -38,9 +41,18 @@ type change struct {
 }
 
 // run reads from the topic's start until ctx ends, or a record is wrong.
-func (a *auditor) run(ctx context.Context, brokers []string) error {
+func (a *auditor) run(ctx context.Context, brokers []string) (err error) {
+	for ; err == nil && ctx.Err() == nil; sleep(ctx, pollEvery) {
+		err = a.consume(ctx, brokers)
+	}
+	return err
+}
+
+// consume reads through one client. It returns nil if a broker lacks the next
+// offset, as an isolated one does; records that are really gone end in no progress.
+func (a *auditor) consume(ctx context.Context, brokers []string) error {
 	client, err := kgo.NewClient(kgo.SeedBrokers(brokers...),
-		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{"redoline." + task + ".changes": {0: kgo.NewOffset().At(0)}}),
+		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{changesTopic: {0: kgo.NewOffset().At(a.offset)}}),
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()), kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		kgo.MetadataMinAge(200*time.Millisecond), kgo.FetchMaxWait(500*time.Millisecond))
 	if err != nil {
@@ -50,14 +62,17 @@ func (a *auditor) run(ctx context.Context, brokers []string) error {
 	for ; ctx.Err() == nil; sleep(ctx, 100*time.Millisecond) {
 		fetches := client.PollFetches(ctx)
 		for _, failed := range fetches.Errors() {
-			if _, lost := errors.AsType[*kgo.ErrDataLoss](failed.Err); lost || errors.Is(failed.Err, kerr.OffsetOutOfRange) {
+			if _, lost := errors.AsType[*kgo.ErrDataLoss](failed.Err); lost {
 				return violation{fmt.Errorf("the topic has lost records that were read: %w", failed.Err)}
+			} else if errors.Is(failed.Err, kerr.OffsetOutOfRange) {
+				return nil
 			}
 		}
 		for record := range fetches.RecordsAll() {
 			if err := a.add(record); err != nil {
 				return violation{fmt.Errorf("on the topic, at offset %d: %w", record.Offset, err)}
 			}
+			a.offset = record.Offset + 1
 		}
 	}
 	return nil

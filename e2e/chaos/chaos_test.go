@@ -22,7 +22,7 @@ func TestTheRouteSurvivesEachKindOfFault(t *testing.T) {
 
 func faultsOf(rounds []round) (all []fault) {
 	for _, r := range rounds {
-		all = slices.Concat(all, r.takeovers, r.disks, r.storm)
+		all = slices.Concat(all, r.takeovers, r.disks, r.isolations, r.storm)
 	}
 	return all
 }

@@ -96,19 +96,38 @@ func (r *rig) fillDisks(ctx context.Context, f fault) error {
 }
 
 func (r *rig) strikeBroker(ctx context.Context, f fault) error {
-	node := f.choice % len(r.cluster)
-	broker := r.cluster[node]
+	node := f.choice % len(r.kafka.cluster)
 	r.note(f, fmt.Sprint(brokers, node+1))
 	defer excuseAll(r.services(), noKafka)()
 	if f.action == kill || f.action == freeze {
-		return strikeServer(ctx, f, broker)
+		return strikeServer(ctx, f, r.kafka.cluster[node])
 	}
-	links := []*link{r.between[node]}
+	links := r.kafka.peerLinks(node)
 	for _, s := range r.services() {
 		links = append(links, s.kafka[node])
 	}
 	hold(ctx, f, links...)
 	return nil
+}
+
+// isolateLeader returns once the other brokers have chosen another leader, of
+// which the old one knows nothing. rejoin waits for the length of f, and ends that.
+func (r *rig) isolateLeader(ctx context.Context, f fault) (rejoin func(), err error) {
+	var old int
+	err = await(ctx, "the changes topic has a leader", func() (known bool) {
+		old, known = r.kafka.leader(ctx, f.choice%len(r.kafka.cluster))
+		return known
+	})
+	if err != nil {
+		return nil, err
+	}
+	r.note(f, fmt.Sprint(brokers, old+1))
+	heal := disturb(cut, r.kafka.peerLinks(old)...)
+	err = await(ctx, "the changes topic has another leader", func() bool {
+		leader, known := r.kafka.leader(ctx, (old+1)%len(r.kafka.cluster))
+		return known && leader != old
+	})
+	return func() { sleep(ctx, f.length); heal() }, err
 }
 
 func (r *rig) strikeTarget(ctx context.Context, f fault) error {

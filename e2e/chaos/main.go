@@ -16,6 +16,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 )
 
 // options say what one run does.
@@ -23,6 +24,8 @@ type options struct {
 	seed   uint64
 	faults int
 	reader string
+	// limit, if set, is the time after which no round begins.
+	limit time.Duration
 	// mutation, if set, is built into the product, and the run must then find a violation.
 	mutation *mutation
 }
@@ -31,6 +34,7 @@ func main() {
 	o := options{reader: "binary"}
 	flag.Uint64Var(&o.seed, "seed", uint64(rand.Uint32()), "the same seed gives the same faults in the same order, and the same workload")
 	flag.IntVar(&o.faults, "faults", 200, "number of faults")
+	flag.DurationVar(&o.limit, "for", 0, "begin no round of faults after this `time`, and go on to the last checks (default: no limit)")
 	flag.Func("reader", "binary (the default) or logminer", func(name string) error {
 		if o.reader = name; name != "binary" && name != "logminer" {
 			return errors.New("there is no such reader")

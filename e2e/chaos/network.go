@@ -10,7 +10,7 @@ import (
 
 // latency keeps an answer on its way for long enough that cuts often fall
 // between a commit and the news of it.
-const latency = 2 * time.Millisecond
+const latency = 4 * time.Millisecond
 
 // link is a proxy that faults of both its ends can hold at once.
 type link struct {

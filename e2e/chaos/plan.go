@@ -30,6 +30,8 @@ const (
 	stall    action = "stall"
 	fillDisk action = "fill disk"
 	promote  action = "promote"
+	// isolate parts the leader of the changes topic from the other brokers, and not from its clients.
+	isolate action = "isolate"
 	// These strike a leader on a healthy route, and last until its standby has taken over.
 	killLeader   action = "kill until takeover"
 	freezeLeader action = "freeze until takeover"
@@ -49,13 +51,13 @@ var deck = []struct {
 }{
 	{kind{captures, kill}, 2}, {kind{captures, freeze}, 4}, {kind{captures, cut}, 6}, {kind{captures, stall}, 3}, {kind{captures, fillDisk}, 1},
 	{kind{appliers, kill}, 6}, {kind{appliers, freeze}, 4}, {kind{appliers, cut}, 6}, {kind{appliers, stall}, 3}, {kind{appliers, fillDisk}, 1},
-	{kind{brokers, kill}, 1}, {kind{brokers, freeze}, 3}, {kind{brokers, cut}, 4}, {kind{brokers, stall}, 2},
+	{kind{brokers, kill}, 1}, {kind{brokers, freeze}, 3}, {kind{brokers, cut}, 4}, {kind{brokers, stall}, 2}, {kind{brokers, isolate}, 1},
 	{kind{postgres, kill}, 2}, {kind{postgres, freeze}, 2}, {kind{postgres, cut}, 3}, {kind{postgres, stall}, 2}, {kind{postgres, promote}, 2},
 	{kind{oracle, cut}, 4}, {kind{oracle, stall}, 2},
 }
 
 const (
-	faultsPerRound = 21
+	faultsPerRound = 22
 	// A short fault is over before anyone takes over, and a long one is not.
 	longestShort = 700 * time.Millisecond
 	shortestLong = 7 * time.Second
@@ -80,9 +82,11 @@ type round struct {
 	disks []fault
 	// In a storm the faults of one part follow each other, and those of different parts overlap.
 	storm []fault
+	// isolations come before the storm's other faults, and the last one lasts into them.
+	isolations []fault
 }
 
-func (r round) size() int { return len(r.takeovers) + len(r.disks) + len(r.storm) }
+func (r round) size() int { return len(r.takeovers) + len(r.disks) + len(r.storm) + len(r.isolations) }
 
 // plan draws a run's faults. The first round has every kind of the deck once.
 // A longer plan begins with the shorter one of the same seed.
@@ -95,13 +99,16 @@ func plan(seed uint64, faults int) (rounds []round) {
 			how := []action{freezeLeader, killLeader}[len(rounds)/takeoverEvery%2]
 			r.takeovers = []fault{{kind: kind{captures, how}}, {kind: kind{appliers, how}}}[:min(2, faults)]
 		}
-		for ; len(r.disks)+len(r.storm) < faultsPerRound && r.size() < faults; dealt++ {
+		for ; r.size()-len(r.takeovers) < faultsPerRound && r.size() < faults; dealt++ {
 			if len(cards) == 0 {
 				cards = shuffledDeck(random, dealt == 0)
 			}
-			if f := draw(random, cards[0]); f.action == fillDisk {
+			switch f := draw(random, cards[0]); f.action {
+			case fillDisk:
 				r.disks = append(r.disks, f)
-			} else {
+			case isolate:
+				r.isolations = append(r.isolations, f)
+			default:
 				r.storm = append(r.storm, f)
 			}
 			cards = cards[1:]
@@ -127,7 +134,7 @@ func draw(random *rand.Rand, k kind) fault {
 		return time.Duration(random.Int64N(int64(d))).Round(time.Millisecond)
 	}
 	f := fault{kind: k, pause: upTo(longestPause), length: upTo(longestShort), choice: random.IntN(1 << 20)}
-	if random.IntN(longOdds) == 0 {
+	if random.IntN(longOdds) == 0 || k.action == isolate {
 		f.length += shortestLong
 	}
 	return f

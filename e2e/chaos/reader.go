@@ -96,7 +96,7 @@ func (r *reader) watch(ctx context.Context, server *services.Postgres) error {
 			return violation{fmt.Errorf("in the target, %w: %+v", err, s)}
 		}
 		// It leaves most of a core to the route.
-		sleep(ctx, min(3*time.Since(began), 500*time.Millisecond))
+		sleep(ctx, min(3*time.Since(began), 2*time.Second))
 	}
 }
 

@@ -14,20 +14,20 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"redoline/e2e/harness"
-	"redoline/e2e/services"
 )
 
-const task = "chaos"
+const (
+	task         = "chaos"
+	changesTopic = "redoline." + task + ".changes"
+)
 
 // rig is the whole route, with a link of its own on every connection that a service makes.
 type rig struct {
-	dir     string
-	journal *journal
-	network network
-	source  *source
-	cluster services.Cluster
-	// between holds the links by which the other brokers reach each one.
-	between            brokerLinks
+	dir                string
+	journal            *journal
+	network            network
+	source             *source
+	kafka              kafka
 	target             target
 	captures, appliers pair
 }
@@ -42,16 +42,9 @@ func (r *rig) start(ctx context.Context, o options, fail func(error)) error {
 	for i := range r.captures {
 		r.captures[i], r.appliers[i] = newService(captures, i), newService(appliers, i)
 	}
-	var routes []services.Route
-	for _, s := range r.services() {
-		routes = append(routes, r.network.route(&s.kafka, latency))
-	}
 	var programs harness.Programs
 	group, starting := errgroup.WithContext(ctx)
-	group.Go(func() (err error) {
-		r.cluster, err = services.StartCluster(starting, r.network.route(&r.between, 0), routes...)
-		return err
-	})
+	group.Go(func() error { return r.kafka.start(starting, &r.network, r.services()) })
 	group.Go(func() (err error) {
 		programs, err = build(starting, r.dir, o.mutation)
 		return err
@@ -103,7 +96,7 @@ func (r *rig) keepLogs() (err error) {
 		text, unread := os.ReadFile(path)
 		err = errors.Join(err, unread, os.WriteFile(filepath.Join(r.dir, name+".log"), text, 0o600))
 	}
-	for node, broker := range r.cluster {
+	for node, broker := range r.kafka.cluster {
 		keep(fmt.Sprint(brokers, node+1), broker.LogFile())
 	}
 	if primary := r.target.primary.Load(); primary != nil {
@@ -114,7 +107,7 @@ func (r *rig) keepLogs() (err error) {
 
 func (r *rig) stop() error {
 	r.network.close()
-	err := errors.Join(r.keepLogs(), r.cluster.Stop(), r.target.stop())
+	err := errors.Join(r.keepLogs(), r.kafka.cluster.Stop(), r.target.stop())
 	if r.source != nil {
 		err = errors.Join(err, r.source.Close())
 	}

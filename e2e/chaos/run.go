@@ -19,16 +19,22 @@ import (
 // trial is a rig at work, with its checks.
 type trial struct {
 	*rig
-	out    io.Writer
-	topic  *auditor
-	reader *reader
-	tally  tally
+	out io.Writer
+	// overtime is nil, or ready once no more rounds may begin.
+	overtime <-chan time.Time
+	topic    *auditor
+	reader   *reader
+	tally    tally
 }
 
 // run does one run in dir. The first thing to go wrong ends it.
 func run(ctx context.Context, o options, dir string, out io.Writer) (err error) {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
+	var overtime <-chan time.Time
+	if o.limit > 0 {
+		overtime = time.After(o.limit)
+	}
 	r := &rig{dir: dir}
 	if r.journal, err = openJournal(dir); err != nil {
 		return err
@@ -37,7 +43,7 @@ func run(ctx context.Context, o options, dir string, out io.Writer) (err error) 
 	if err := r.start(ctx, o, fail); err != nil {
 		return err
 	}
-	t := &trial{rig: r, out: out, topic: &auditor{}, tally: tally{counts: map[kind]*count{}}}
+	t := &trial{rig: r, out: out, overtime: overtime, topic: &auditor{}, tally: tally{counts: map[kind]*count{}}}
 	t.reader = &reader{target: &r.target, topic: t.topic}
 
 	var background sync.WaitGroup
@@ -51,7 +57,7 @@ func run(ctx context.Context, o options, dir string, out io.Writer) (err error) 
 	for _, s := range r.services() {
 		background.Go(func() { s.supervise(ctx) })
 	}
-	watch(func() error { return t.topic.run(ctx, r.cluster.Addrs()) })
+	watch(func() error { return t.topic.run(ctx, r.kafka.cluster.Addrs()) })
 	watch(func() error { return t.reader.run(ctx) })
 	err = t.conduct(ctx, plan(o.seed, o.faults))
 	if ctx.Err() != nil {
@@ -97,7 +103,7 @@ func (t *trial) play(ctx context.Context, rounds []round) error {
 		if err := t.oneByOne(ctx, r.disks); err != nil {
 			return err
 		}
-		if err := t.storm(ctx, r.storm); err != nil {
+		if err := t.storm(ctx, r.isolations, r.storm); err != nil {
 			return err
 		}
 		t.journal.Printf("CALM")
@@ -108,6 +114,11 @@ func (t *trial) play(ctx context.Context, rounds []round) error {
 		faults += r.size()
 		fmt.Fprintf(t.out, "%6v  round %d of %d, %d faults so far; caught up %.1f s after the last\n",
 			time.Since(began).Round(time.Second), i+1, len(rounds), faults, time.Since(calm).Seconds())
+		select {
+		case <-t.overtime:
+			return nil
+		default:
+		}
 	}
 	return nil
 }
@@ -171,10 +182,24 @@ func (t *trial) strike(ctx context.Context, f fault) error {
 	return nil
 }
 
-func (t *trial) storm(ctx context.Context, faults []fault) error {
+// storm begins with the isolation of a broker, if it has one, so that its other
+// faults make the services connect anew while that broker gives stale answers.
+func (t *trial) storm(ctx context.Context, isolations, faults []fault) error {
+	rejoin := func() {}
+	for _, f := range isolations {
+		rejoin()
+		t.count(f)
+		var err error
+		if rejoin, err = t.isolateLeader(ctx, f); err != nil {
+			return err
+		}
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	for _, p := range parts {
 		group.Go(func() error {
+			if p == brokers {
+				rejoin()
+			}
 			for _, f := range faults {
 				if f.part != p {
 					continue
@@ -249,7 +274,7 @@ func (t *trial) auditAfresh(ctx context.Context) (*auditor, error) {
 	reading, done := context.WithCancel(ctx)
 	defer done()
 	group, reading := errgroup.WithContext(reading)
-	group.Go(func() error { return afresh.run(reading, t.cluster.Addrs()) })
+	group.Go(func() error { return afresh.run(reading, t.kafka.cluster.Addrs()) })
 	group.Go(func() error {
 		defer done()
 		return await(reading, "a new consumer has read the topic", func() bool { return afresh.records() >= records })

@@ -20,7 +20,7 @@ const (
 	// accounts is the number that the bank workload opens.
 	accounts = 1000
 	// bankRate is in row changes a second. Those of the draws count too.
-	bankRate = 400
+	bankRate = 200
 	// A draw is well above --memory by few wide rows, so that the bank does not pause for it.
 	tickets   = 200
 	noteBytes = 3900

@@ -13,6 +13,9 @@ import (
 // ClusterSize is the number of nodes in a [Cluster].
 const ClusterSize = 3
 
+// clusterJava makes a node small and quick to start.
+var clusterJava = []string{"-Xmx320m", "-XX:+UseSerialGC", "-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote", shortRun}
+
 //go:embed cluster.properties
 var clusterSettings string
 
@@ -25,11 +28,19 @@ type Cluster []*Kafka
 // all of that client's traffic, and no other's.
 type Route func(node int, listener string) (advertised string, err error)
 
+// Routes are all the ways to a cluster's nodes, but for each node's Addr, which leads straight to it.
+type Routes struct {
+	// Replication is how the brokers reach each other.
+	Replication Route
+	// Quorum holds each node's way to the controllers.
+	Quorum  [ClusterSize]Route
+	Clients []Route
+}
+
 // StartCluster starts an empty cluster and returns once it serves transactions.
-// The brokers reach each other by the route between, and each node's Addr leads
-// straight to it. ctx bounds the start alone; the caller must Stop the cluster.
-func StartCluster(ctx context.Context, between Route, clients ...Route) (_ Cluster, err error) {
-	routes := append([]Route{between}, clients...)
+// ctx bounds the start alone; the caller must Stop the cluster.
+func StartCluster(ctx context.Context, ways Routes) (_ Cluster, err error) {
+	routes := append([]Route{ways.Replication}, ways.Clients...)
 	perNode := 2 + len(routes)
 	ports, err := freePorts(ClusterSize * perNode)
 	if err != nil {
@@ -41,29 +52,48 @@ func StartCluster(ctx context.Context, between Route, clients ...Route) (_ Clust
 			err = errors.Join(err, cluster.Stop())
 		}
 	}()
-	var voters, settings []string
+	var settings []string
 	for node := range ClusterSize {
 		own := ports[node*perNode:][:perNode]
-		k, err := newKafka(ctx, own[0], own[1], "-Xmx320m", "-XX:+UseSerialGC", "-XX:-BytecodeVerificationRemote", shortRun)
+		k, err := newKafka(ctx, own[0], own[1], clusterJava...)
 		if err != nil {
 			return nil, err
 		}
-		cluster, voters = append(cluster, k), append(voters, fmt.Sprintf("%d@%s", node+1, k.controllerAddr))
+		cluster = append(cluster, k)
 		listeners, err := k.listenerSettings(node, routes, own[2:])
 		if err != nil {
 			return nil, err
 		}
 		settings = append(settings, fmt.Sprintf("%snode.id=%d\n%s", clusterSettings, node+1, listeners))
 	}
-	clusterID, quorum := newClusterID(), "controller.quorum.voters="+strings.Join(voters, ",")+"\n"
+	for node, route := range ways.Quorum {
+		voters, err := cluster.voters(route)
+		if err != nil {
+			return nil, err
+		}
+		settings[node] += "controller.quorum.voters=" + voters + "\n"
+	}
+	clusterID := newClusterID()
 	group, ctx := errgroup.WithContext(ctx)
 	for node, k := range cluster {
-		group.Go(func() error { return k.create(ctx, k.formatter(clusterID, settings[node]+quorum)) })
+		group.Go(func() error { return k.create(ctx, k.formatter(clusterID, settings[node])) })
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
 	return cluster, nil
+}
+
+func (c Cluster) voters(route Route) (string, error) {
+	var voters []string
+	for node, k := range c {
+		addr, err := route(node, k.controllerAddr)
+		if err != nil {
+			return "", err
+		}
+		voters = append(voters, fmt.Sprintf("%d@%s", node+1, addr))
+	}
+	return strings.Join(voters, ","), nil
 }
 
 // listenerSettings gives each route a listener. The first route is the brokers' own.
