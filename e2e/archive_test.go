@@ -114,6 +114,9 @@ func TestLogsThatStartInsideTransactions(t *testing.T) {
 	must(t, os.Rename(first, aside))
 	r := g.route(t)
 	said := r.ends(r.start("capture", "--until-caught-up"), 1, "began in an earlier log").Stderr
+	if published := r.status().Capture.Changes; published > 0 {
+		t.Fatalf("%d changes were published, so the earlier log could not be added", published)
+	}
 	start := regexp.MustCompile(`--start-at (\d+)`).FindStringSubmatch(said)[1]
 
 	late := g.route(t)
@@ -127,6 +130,10 @@ func TestLogsThatStartInsideTransactions(t *testing.T) {
 	restored.catchUp("run", "--stop-at", start)
 	late.catchUp("apply")
 	late.equals(g.path("state"))
+
+	// With the earlier log added, the task that stopped has all of it.
+	r.catchUp("run")
+	r.equals(g.path("state"))
 }
 
 func TestAFollowedFolderTakesLogsAsTheyArrive(t *testing.T) {

@@ -323,3 +323,23 @@ func TestAStandbyIsFollowedThroughRoleChanges(t *testing.T) {
 	l.sql(insert(5))
 	l.awaitRows(p, ids, "1,2,3,5")
 }
+
+func TestARowThatTwoInstancesUpdateKeepsItsOrder(t *testing.T) {
+	t.Parallel()
+	for name, standby := range map[string]bool{"primary": false, "standby": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			l := newLive(t, server.Options{Standby: standby, Redo: redolog.Config{Threads: 2}}, "binary")
+			l.sql("CREATE TABLE t (id NUMBER(9) PRIMARY KEY, v NUMBER(1));")
+			p := l.run()
+			text := "INSERT INTO t SELECT LEVEL, 0 FROM dual CONNECT BY LEVEL <= 500;\nCOMMIT;\n"
+			for id := 1; id <= 500; id++ {
+				for v := 1; v <= 2; v++ {
+					text += fmt.Sprintf("-- connection c%d\nUPDATE t SET v = %[1]d WHERE id = %d;\nCOMMIT;\n", v, id)
+				}
+			}
+			l.sql(text)
+			l.converges(p)
+		})
+	}
+}

@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -29,6 +30,10 @@ func TestLoginsAndGrantsAreExplained(t *testing.T) {
 		}
 		l.source[1] = l.primary
 		l.ends(l.start("check"), 0, "ready")
+		l.sql("CREATE TABLE notes (id NUMBER(9) PRIMARY KEY, body CLOB);\nGRANT SELECT_CATALOG_ROLE TO weak;")
+		l.source[1] = l.oracle.Primary.URLFor("weak", "sesame")
+		l.ends(l.start("check"), 1, `FLASHBACK ON "APP"."NOTES"`)
+		l.source[1] = l.primary
 		_, err := l.query("CREATE SCHEMA app; CREATE TABLE app.t (other int)")
 		must(t, err)
 		l.ends(l.start("check"), 1, "app.t", "ALTER TABLE")
@@ -120,4 +125,33 @@ func TestTablesCanLeaveATaskButNotJoinIt(t *testing.T) {
 	l.expect("TABLE app.u", "1")
 	l.source[3] = "APP.%"
 	l.stops("capture", 2, "APP.U is new to the task")
+}
+
+func TestEarlierLogsThatComeTooLateAreAStop(t *testing.T) {
+	t.Parallel()
+	l := newLive(t, server.Options{}, "binary")
+	l.sql(createT)
+	dictionary := filepath.Join(t.TempDir(), "app.json")
+	_, err := harness.Run(t.Context(), programs.Redoline("redo", "dictionary", "--source", l.primary, dictionary))
+	must(t, err)
+	for id := range 3 {
+		must(t, l.oracle.SwitchLogs())
+		l.sql(insert(id))
+	}
+	must(t, l.oracle.SwitchLogs())
+	logs, _ := filepath.Glob(filepath.Join(l.oracle.Primary.ArchiveDir(), "*"))
+	folder := t.TempDir()
+	add := func(log string) { writeFile(t, filepath.Join(folder, filepath.Base(log)), readFile(t, log)) }
+	add(logs[len(logs)-2])
+	l.source = []string{"--source", "file://" + folder, "--dictionary", dictionary, "--tables", "APP.%"}
+	l.catchUp("run")
+
+	add(logs[len(logs)-3])
+	writeFile(t, filepath.Join(folder, filepath.Base(logs[len(logs)-1])+".gz"), "\x1f\x8b")
+	said := l.ends(l.start("run", "--until-caught-up"), 2, "logs from before").Stderr
+	l.source = append(l.source, "--start-at", regexp.MustCompile(`--start-at (\d+)`).FindStringSubmatch(said)[1])
+	l.stops("run", 1, ".gz", "unpacked")
+	add(logs[len(logs)-1])
+	l.catchUp("run")
+	l.expect(ids, "1,2")
 }

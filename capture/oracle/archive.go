@@ -18,6 +18,7 @@ import (
 	"redoline/capture/oracle/window"
 	"redoline/capture/sorter"
 	"redoline/pkg/mapping"
+	"redoline/pkg/moment"
 	"redoline/pkg/stop"
 )
 
@@ -50,7 +51,7 @@ func NewArchive(folder, dictionaryFile string, rules mapping.Rules, w window.Win
 // Open implements [capture.Source].
 func (a *Archive) Open(ctx context.Context, from capture.Resume) (_ capture.Reader, err error) {
 	r := &follow.Reader{Logs: redoreader.Logs{Shelf: a.folder}, From: from, Window: a.window, Log: a.log}
-	if r.Catalog, err = restore(from, a.dictionary, a.options, a.window.Start); err != nil || r.Catalog != nil {
+	if r.Catalog, err = a.resume(ctx, from); err != nil || r.Catalog != nil {
 		return r, err
 	}
 	if r.Catalog, err = catalog.New(a.dictionary, a.options); err != nil {
@@ -59,6 +60,37 @@ func (a *Archive) Open(ctx context.Context, from capture.Resume) (_ capture.Read
 	r.Catalog.SetStart(a.window.Start.String())
 	r.From.Checkpoint, err = a.first(ctx)
 	return r, err
+}
+
+// resume is [restore], for a task that may have begun at the folder's first log.
+// If there are earlier ones now, their commits are wanted too, unless the user
+// gives the task's own start.
+func (a *Archive) resume(ctx context.Context, from capture.Resume) (*catalog.Catalog, error) {
+	if from.Checkpoint == nil {
+		return nil, nil
+	}
+	cursor, err := threads.ParseCursor(from.Checkpoint.Read)
+	if err != nil {
+		return nil, err
+	}
+	if cursor.Since > 0 && a.window.Start.Position == cursor.Since {
+		return restore(from, a.dictionary, a.options, moment.Moment{})
+	}
+	c, err := restore(from, a.dictionary, a.options, a.window.Start)
+	if c == nil || c.Start() != "" || cursor.Since == 0 {
+		return c, err
+	}
+	switch survey, err := a.folder.Survey(ctx, cursor); {
+	case err != nil || survey.Earliest() > cursor.Since:
+		return c, err
+	case !from.Published:
+		return nil, nil
+	}
+	return nil, &stop.Error{
+		Subject: a.folder.Paths[0], Misconfigured: true,
+		Problem: fmt.Sprintf("it now has logs from before SCN %d, where the task began, and their commits can no longer be put in order", cursor.Since+1),
+		Remedy:  fmt.Sprintf("capture the folder under a new --task into a new target; or, if those commits are not wanted, add --start-at %d", cursor.Since),
+	}
 }
 
 // first returns the checkpoint of a new task.

@@ -65,7 +65,7 @@ task's topic, in commit order. Run again, it goes on from the checkpoint there.`
 			service.Metrics = endpoint.metrics
 			ctx, cancel := flags.onClock(cmd.Context())
 			defer cancel()
-			return service.Run(ctx)
+			return unlessCutShort(cmd, &common, service.Run(ctx))
 		},
 	}
 	common.add(cmd, captureAddress)

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"regexp"
 	"runtime/debug"
 	"syscall"
 
@@ -25,6 +26,10 @@ const (
 // errReported ends a command with status 1 when its output has said why.
 var errReported = errors.New("see the report")
 
+// password finds one in a URL that was given where something else belongs, and
+// which the message therefore quotes.
+var password = regexp.MustCompile(`("[^"\s]*://[^:/@\s]*):.*@`)
+
 func main() {
 	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, nil)))
 	ctx, restore := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
@@ -41,7 +46,7 @@ func execute(ctx context.Context) int {
 		return 0
 	}
 	if !errors.Is(err, errReported) {
-		fmt.Fprintln(os.Stderr, "redoline:", err)
+		fmt.Fprintln(os.Stderr, "redoline:", password.ReplaceAllString(err.Error(), "$1:…@"))
 	}
 	refusal, isStop := errors.AsType[*stop.Error](err)
 	if !running && !isStop {

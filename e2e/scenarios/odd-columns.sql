@@ -7,3 +7,9 @@ UPDATE "RL_Odd one" SET "select" = 4;
 COMMIT;
 -- expect SELECT id, "Mixed Case", secret, "select" FROM "RL_Odd one"
 --   1|m|s|4
+-- A LONG is stored last, and PostgreSQL has an xmin of its own.
+CREATE TABLE rl_long (id NUMBER(9) PRIMARY KEY, z LONG, y VARCHAR2(9), xmin NUMBER(3));
+INSERT INTO rl_long VALUES (1, 'the long', 'the y', 5);
+COMMIT;
+-- expect SELECT z, y, "XMIN" FROM rl_long
+--   the long|the y|5

@@ -99,9 +99,10 @@ func Map(t *table.Table, selected func(table.Name) *table.Table) (*table.Table, 
 }
 
 // fold lowers a name that needs no quotes in Oracle, so that it needs none in
-// PostgreSQL. A name in mixed case was quoted, and stays.
+// PostgreSQL. A name in mixed case was quoted, and stays. So does one that
+// PostgreSQL has for a column of its own in lower case.
 func fold(name string) string {
-	if name == strings.ToUpper(name) {
+	if name == strings.ToUpper(name) && !slices.Contains([]string{"XMIN", "XMAX", "CMIN", "CMAX", "CTID", "TABLEOID"}, name) {
 		return strings.ToLower(name)
 	}
 	return name

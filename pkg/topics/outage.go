@@ -22,7 +22,7 @@ type outageLog struct {
 var _ kgo.HookBrokerConnect = (*outageLog)(nil)
 
 func (o *outageLog) OnBrokerConnect(broker kgo.BrokerMetadata, _ time.Duration, _ net.Conn, err error) {
-	if err == nil || errors.Is(err, context.Canceled) {
+	if err == nil || errors.Is(err, context.Canceled) || errors.Is(err, kgo.ErrClientClosed) {
 		return
 	}
 	if now, last := time.Now().Unix(), o.last.Load(); now-last >= 10 && o.last.CompareAndSwap(last, now) {

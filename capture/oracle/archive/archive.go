@@ -49,20 +49,26 @@ var logLike = regexp.MustCompile(`(?i)\.(arc|arch|redo)$|^(arch|log)?\d+_\d+_\d+
 
 var digits = regexp.MustCompile(`[0-9]+`)
 
+var packed = regexp.MustCompile(`(?i)\.(gz|bz2|xz|zst|lz4|zip|z)$`)
+
+// name returns the file's name, as it would be once unpacked.
+func (f file) name() string { return packed.ReplaceAllString(filepath.Base(f.path), "") }
+
 // shape returns the file's name without its numbers.
-func (f file) shape() string { return digits.ReplaceAllString(filepath.Base(f.path), "#") }
+func (f file) shape() string { return digits.ReplaceAllString(f.name(), "#") }
 
 // suspect reports whether f is not a usable log, and yet may have been meant as
 // one. shapes are those of the sound logs.
 func (f file) suspect(shapes map[string]bool) bool {
 	if errors.Is(f.err, redo.ErrNotOracle) {
-		return shapes[f.shape()] || logLike.MatchString(filepath.Base(f.path))
+		return shapes[f.shape()] || logLike.MatchString(f.name())
 	}
 	return f.err != nil && !errors.Is(f.err, redo.ErrNotRedo)
 }
 
 var (
 	errEmpty  = errors.New("it is empty")
+	errPacked = errors.New("it is compressed, and must be unpacked")
 	errOnline = errors.New("it is an online log that was still being written, not an archived log")
 )
 
@@ -130,6 +136,8 @@ func inspect(path string, info fs.FileInfo) file {
 func damaged(path string, cause error) error {
 	if info, err := os.Stat(path); err == nil && info.Size() == 0 {
 		cause = errEmpty
+	} else if packed.MatchString(path) {
+		cause = errPacked
 	}
 	return &stop.Error{
 		Subject: "log " + path, Problem: cause.Error(),

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -39,11 +38,11 @@ func (f *Folder) firstSuspect() error {
 	sound, shapes := map[string]bool{}, map[string]bool{}
 	for _, found := range f.files {
 		if found.err == nil {
-			sound[filepath.Base(found.path)], shapes[found.shape()] = true, true
+			sound[found.name()], shapes[found.shape()] = true, true
 		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(f.files)) {
-		if found := f.files[path]; found.suspect(shapes) && !sound[filepath.Base(path)] {
+		if found := f.files[path]; found.suspect(shapes) && !sound[found.name()] {
 			return damaged(path, found.err)
 		}
 	}

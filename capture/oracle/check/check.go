@@ -33,8 +33,6 @@ type Options struct {
 	// Files opens the logs that are not in ASM. Nil stands for BFILEs.
 	Files   logfile.Opener
 	Selects func(table.Name) bool
-	// Loads tells that tables will be loaded, and not only followed.
-	Loads bool
 }
 
 type checker struct {

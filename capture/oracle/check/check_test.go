@@ -72,7 +72,7 @@ func TestFindings(t *testing.T) {
 			[]string{"grant_sys_object('DBA_POLICIES', 'SCOTT', 'SELECT')", "automated backups", "alter_supplemental_logging", "force_logging", "retention hours"}},
 		"no views":        {LogMiner, "DROP TABLE V$DATABASE; DROP TABLE GV$SESSION;", []string{"SYS.V_$DATABASE", "SYS.GV_$SESSION"}},
 		"no mining":       {LogMiner, "DELETE FROM SESSION_PRIVS;", []string{"GRANT LOGMINING", "GRANT SELECT ANY TRANSACTION"}},
-		"no flashback":    {LogMiner, `DROP TABLE "HR.T";`, []string{`error GRANT SELECT, FLASHBACK ON "HR"."T" TO SCOTT;`}},
+		"no flashback":    {LogMiner, `DROP TABLE "HR.T";`, nil},
 		"no tables":       {LogMiner, "DELETE FROM DBA_TABLES;", []string{"--tables"}},
 		"old format":      {Binary, "UPDATE V$PARAMETER SET VALUE = '12.1.0.2';", []string{"COMPATIBLE"}},
 		"key not logged":  {LogMiner, keyed + unlogged, []string{`ALTER TABLE "HR"."T" ADD SUPPLEMENTAL LOG DATA (PRIMARY KEY) COLUMNS;`}},
@@ -97,7 +97,7 @@ func TestFindings(t *testing.T) {
 		"mining standby": {LogMiner, standby, []string{"error use --reader binary", "--primary", "STANDBY LOGFILE"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			expect(t, Options{Source: parse(t, viewtest.Start(t, sound+c.script).URL), Reader: c.reader, Loads: true}, c.want...)
+			expect(t, Options{Source: parse(t, viewtest.Start(t, sound+c.script).URL), Reader: c.reader}, c.want...)
 		})
 	}
 }

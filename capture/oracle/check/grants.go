@@ -8,6 +8,7 @@ import (
 	"redoline/capture/oracle/connect"
 	"redoline/capture/oracle/database"
 	"redoline/capture/oracle/dictionary"
+	"redoline/capture/oracle/logfile"
 	"redoline/pkg/finding"
 )
 
@@ -63,6 +64,10 @@ func (c *checker) readerGrants(ctx context.Context) error {
 		if c.Files != nil || c.ASM != nil {
 			return nil // With ASM, a log outside it is reported when it is opened.
 		}
+		logs, err := database.Logs(ctx, c.session, c.id, database.LogFilter{FromSCN: c.id.CurrentSCN - 1})
+		if err == nil && slices.ContainsFunc(logs, func(l database.Log) bool { return slices.ContainsFunc(l.Paths(), logfile.InASM) }) {
+			return nil // The want of --asm is reported when a log is opened.
+		}
 		return c.needViews(ctx, "DBA_DIRECTORIES")
 	}
 	held, err := connect.Query(ctx, c.session, "SELECT PRIVILEGE FROM SESSION_PRIVS", (*connect.Row).Text)
@@ -89,20 +94,20 @@ func (c *checker) readerGrants(ctx context.Context) error {
 	return c.needViews(ctx, "V$LOGMNR_CONTENTS", "V$LOGMNR_LOGS", "V$DATAFILE")
 }
 
-// tableGrant tries a read AS OF an SCN, which a load needs.
-func (c *checker) tableGrant(ctx context.Context, t *dictionary.Table, scn uint64) error {
-	granted, err := c.session.CanSelect(ctx, fmt.Sprintf("%s AS OF SCN %d", sqlName(t), scn))
+// tableGrant tries a read AS OF an SCN, if capture may need one.
+func (c *checker) tableGrant(ctx context.Context, t subject, scn uint64) error {
+	if len(deferredObstacles(t)) == 0 {
+		return nil
+	}
+	granted, err := c.session.CanSelect(ctx, fmt.Sprintf("%s AS OF SCN %d", sqlName(t.Table), scn))
 	if code := connect.Code(err); granted || code == codeDefinitionChanged || code == codeBadSCN {
 		return nil // Those errors come only to a user who has the grants.
 	}
 	if err != nil {
 		return err
 	}
-	severity, problem := finding.Warning, "the user cannot read it AS OF an SCN, so it cannot be loaded"
-	if c.Loads {
-		severity = finding.Error
-	}
-	c.report(severity, t.FullName().String(), problem, c.statement(connect.Grant{Privilege: "SELECT, FLASHBACK", Object: sqlName(t)}))
+	c.report(finding.Error, t.FullName().String(), "the user cannot read it AS OF an SCN, which capture needs for values that the log does not hold",
+		c.statement(connect.Grant{Privilege: "SELECT, FLASHBACK", Object: sqlName(t.Table)}))
 	return nil
 }
 

@@ -59,7 +59,7 @@ func logOn(t *testing.T, source *connect.Source) *connect.Session {
 // mend runs the fixes as an administrator would, and expects them to leave nothing to report.
 func mend(t *testing.T, srv *server.Server, options Options) {
 	t.Helper()
-	options.Selects, options.Loads = func(table.Name) bool { return true }, true
+	options.Selects = func(table.Name) bool { return true }
 	// Each round of grants lets the check see further. At first it cannot even log on.
 	for range 4 {
 		findings, err := Source(t.Context(), options)
@@ -102,7 +102,7 @@ func TestScriptsSuffice(t *testing.T) {
 			srv := simulate(t, c.Options, "common.sql", c.script)
 			must(t, script.Run(t.Context(), srv.URL(), tableGrants+c.extra))
 			must(t, script.Run(t.Context(), srv.Primary.RootURL(), "ALTER DATABASE FORCE LOGGING;"))
-			options, site := Options{Reader: c.reader, Loads: true}, srv.Primary
+			options, site := Options{Reader: c.reader}, srv.Primary
 			if c.Standby {
 				site, options.Primary = srv.Standby, user(t, srv.Primary)
 			}

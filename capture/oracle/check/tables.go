@@ -35,7 +35,7 @@ func (c *checker) tables(ctx context.Context) error {
 		return err
 	}
 	if len(d.Tables) == 0 {
-		c.reportDatabase(finding.Error, "no table is selected", "correct --tables; names are as in DBA_TABLES, which usually means upper case", "")
+		c.reportDatabase(finding.Warning, "no table is selected", "correct --tables, unless the tables are yet to be created", "")
 		return nil
 	}
 	values, err := d.Values()
@@ -49,12 +49,9 @@ func (c *checker) tables(ctx context.Context) error {
 		c.supplementalLogging(s)
 		c.obstacles(s)
 		c.hazards(s)
-		if err := c.tableGrant(ctx, t, snapshot.SCN); err != nil {
+		if err := c.tableGrant(ctx, s, snapshot.SCN); err != nil {
 			return err
 		}
-	}
-	if c.Loads {
-		return c.needViews(ctx, "DBA_EXTENTS")
 	}
 	return nil
 }

@@ -51,7 +51,7 @@ func (r *Reader) findBeginning(ctx context.Context, headless redo.Headless) erro
 		searched = from
 	}
 	if r.Live == nil {
-		return r.explainHeadless(ctx, searched, headless)
+		return cmp.Or(r.checkWhole(ctx, searched), error(headless))
 	}
 	strict := r.decoder.OnHeadless
 	defer func() { r.decoder.OnHeadless = strict }()
@@ -89,19 +89,32 @@ func (r *Reader) replay(ctx context.Context, from, until threads.Cursor, tables 
 	return nil, err
 }
 
-// explainHeadless reads the whole folder, to name the SCN from which all its
-// transactions are whole.
-func (r *Reader) explainHeadless(ctx context.Context, oldest threads.Cursor, first redo.Headless) error {
-	last := first.Position
+// checkWhole reads a folder to its end, and refuses a transaction that commits
+// there and began before the cursor. It names the SCN from which all are whole.
+func (r *Reader) checkWhole(ctx context.Context, from threads.Cursor) error {
+	var (
+		first, last sorter.Commit
+		log         string
+		current     Merge
+	)
 	scout := redo.NewDecoder(redo.NoTables{}, r.sorter, func() string { return r.recent })
 	scout.Container = r.decoder.Container
-	scout.OnHeadless = func(commit sorter.Commit, _ *sorter.Transaction) error { last = commit.Position; return nil }
-	// Damage further on only makes the advice less complete.
-	_, _ = r.replay(ctx, oldest, threads.Cursor{}, nil, func(_ Merge, waiting bool) bool { return waiting },
-		func(m Merge) error { return m.Decode(scout, false) })
+	scout.OnHeadless = func(commit sorter.Commit, _ *sorter.Transaction) error {
+		if last = commit; log == "" {
+			first, log = commit, current.Path()
+		}
+		return nil
+	}
+	// Damage only makes the search less complete. The reader will come to it.
+	_, _ = r.replay(ctx, from, threads.Cursor{}, nil, func(_ Merge, waiting bool) bool { return waiting },
+		func(m Merge) error { current = m; return m.Decode(scout, false) })
+	if scout.Abandon(); log == "" {
+		return ctx.Err()
+	}
 	return &stop.Error{
-		Subject: "log " + r.merge.Path(), Position: fmt.Sprintf("SCN %d", first.Position),
+		Subject: "log " + log, Position: fmt.Sprintf("SCN %d", first.Position),
 		Problem: fmt.Sprintf("transaction %s commits here, and began in an earlier log that is missing", first.ID),
-		Remedy:  fmt.Sprintf("add the earlier logs and run the same command again; if they are gone, give a new --task and --start-at %d, after which every transaction is whole", last),
+		Remedy: fmt.Sprintf("add the earlier logs and run the same command again; if they are gone, give --start-at %d, "+
+			"after which every transaction is whole, and a new --task if this one has published changes", last.Position),
 	}
 }

@@ -131,6 +131,12 @@ func (r *Reader) resume(ctx context.Context) error {
 		return r.branch(ctx, read, survey.Branch)
 	}
 	r.decoder = r.newDecoder()
+	// Whoever gave no start may still add earlier logs, but only while nothing is published.
+	if r.Live == nil && r.start.IsZero() && read.SCN == 0 && read.Since > 0 {
+		if err := r.checkWhole(ctx, read); err != nil {
+			return err
+		}
+	}
 	resume, err := r.sorter.Unpark(ctx, r.at.Resume, r.decoder.Adopt)
 	if err != nil {
 		return err
@@ -149,6 +155,11 @@ func (r *Reader) resume(ctx context.Context) error {
 func (r *Reader) newDecoder() *redo.Decoder {
 	d := redo.NewDecoder(r.Catalog, r.sorter, func() string { return r.recent })
 	d.Container, d.Began = r.Catalog.Database().Container, r.began
+	if r.Live != nil { // All its threads are read, so no commit lies elsewhere.
+		d.OnDead = func(id string, changes int, at redo.SCN) {
+			r.Log.Warn("dropped a dead transaction: its undo slot was reused, and it had not committed", "transaction", id, "changes", changes, "scn", at)
+		}
+	}
 	return d
 }
 

@@ -20,6 +20,10 @@ type Decoder struct {
 	// OnHeadless is told of a commit whose beginning was not read. If it returns
 	// nil, whatever was read of the transaction is handed on.
 	OnHeadless func(commit sorter.Commit, rows *sorter.Transaction) error
+	// OnDead is told of a transaction that is dropped with its changes, since its
+	// slot was reused with no end read. If it is nil that is an error, as the end
+	// may lie in a thread that is not read.
+	OnDead func(id string, changes int, at SCN)
 	// Container, if set, is the only one whose transactions need their beginnings.
 	Container *uint16
 	// Began is the SCN below which a replay is of redo from before the task's start.
@@ -76,6 +80,14 @@ func (d *Decoder) Absorb(earlier *Decoder) {
 		}
 	}
 	clear(earlier.open)
+}
+
+// Abandon discards the transactions that are open.
+func (d *Decoder) Abandon() {
+	for key, t := range d.open {
+		d.sorter.Discard(t.rows)
+		d.forget(key, t)
+	}
 }
 
 // Decode takes the next record. With replay, the record was handled before a

@@ -105,10 +105,14 @@ func (d *Decoder) find(key slotKey, sequence uint32) (*transaction, error) {
 }
 
 // evict handles a transaction whose slot is used again although its end was not
-// read. That is harmless only if it has nothing to lose.
+// read. That is harmless if it has nothing to lose, or is dead. Only a later
+// sequence shows that: any other means that records are repeated or out of order.
 func (d *Decoder) evict(key slotKey, t *transaction, successor uint32) error {
 	if !d.replay && (!t.rows.Empty() || t.ddl != nil) {
-		return fmt.Errorf("transaction %s uses the slot of %s, whose end is not in the logs read", key.xid(successor), key.xid(t.sequence))
+		if d.OnDead == nil || successor <= t.sequence {
+			return fmt.Errorf("transaction %s uses the slot of %s, whose end is not in the logs read", key.xid(successor), key.xid(t.sequence))
+		}
+		d.OnDead(key.xid(t.sequence), t.rows.Changes(), d.record.SCN)
 	}
 	d.sorter.Discard(t.rows)
 	d.forget(key, t)

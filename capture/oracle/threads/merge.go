@@ -99,7 +99,7 @@ func (m *Merge) Peek(ctx context.Context) (*redo.Record, error) {
 					first = t
 				}
 			case t.waiting:
-				if bound = min(bound, t.floor()); t.ended && t.listed.Closed {
+				if bound = min(bound, t.floor()); t.listed.Closed {
 					t.place.Behind = m.at.SCN
 				}
 			default:

@@ -145,7 +145,10 @@ func (s *session) define(p *sqltext.Parser) {
 	if kind == "" && p.Sees(statement.DDLs...) == "" {
 		p.Fail("a statement")
 	}
-	s.beginWriting()
+	// The ASM instance has users of its own, also beside a standby.
+	if !s.asm || kind != "CREATE USER" && kind != "GRANT" {
+		s.beginWriting()
+	}
 	s.commit()
 	switch kind {
 	case "":

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"redoline/e2e/orasim/engine"
 	"redoline/e2e/orasim/query"
@@ -147,6 +148,10 @@ func (d *edit) createTable() {
 	d.def.Schema, d.def.Name = name.Schema, name.Name
 	if d.Sees("(") != "" {
 		d.elements()
+	}
+	// A LONG is stored last, wherever it is declared.
+	if i := slices.IndexFunc(d.def.Columns, func(c engine.Column) bool { return strings.HasPrefix(c.Type, "LONG") }); i >= 0 {
+		d.def.Columns = slices.Concat(d.def.Columns[:i], d.def.Columns[i+1:], d.def.Columns[i:i+1])
 	}
 	d.attributes()
 	// The partitions' bounds can be read only once the columns are known.
