@@ -4,12 +4,16 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
+	"redoline/capture"
 	"redoline/capture/oracle"
 	"redoline/capture/oracle/window"
+	"redoline/capture/sorter"
 	"redoline/e2e/orasim/server"
+	"redoline/pkg/stop"
 )
 
 const (
@@ -146,4 +150,21 @@ func TestWritesThatNoRowCanBeFoundFor(t *testing.T) {
 	s = newSource(t, server.Options{}, "CREATE TABLE t (id NUMBER(9), v VARCHAR2(9), c CLOB)"+oneRow)
 	s.run("DELETE FROM t;\nCOMMIT;")
 	underBothReaders(t, s, "gap no key")
+}
+
+func TestAMissingGrantIsAStop(t *testing.T) {
+	t.Parallel()
+	s := newSource(t, server.Options{}, oneLOB+oneRow)
+	s.run(edit + "COMMIT;")
+	s.FailNext(server.Failure{Match: "DBMS_LOB.GETLENGTH", Code: 1031})
+	reader, err := s.database(oracle.Binary).Open(t.Context(), capture.Resume{})
+	check(t, err)
+	defer reader.Close()
+	sorted, err := sorter.New(1<<20, t.TempDir(), nil)
+	check(t, err)
+	defer sorted.Close()
+	reader.Start()
+	if err := reader.Stream(t.Context(), sorted); !stop.Is(err) || !strings.Contains(err.Error(), "FLASHBACK") {
+		t.Errorf("got %v", err)
+	}
 }
