@@ -126,7 +126,8 @@ var hostPattern = regexp.MustCompile(`^(?:([\w.-]+)|\[([0-9A-Fa-f:.]+)\])(?::([0
 // hostPort returns host:port, with the default port if there is none.
 func hostPort(text string) (string, error) {
 	m := hostPattern.FindStringSubmatch(text)
-	if m == nil {
+	// The driver would refuse a bad address in brackets by quoting its whole URL, wallet password and all.
+	if m == nil || m[2] != "" && net.ParseIP(m[2]) == nil {
 		return "", errors.New("an address is not HOST or HOST:PORT")
 	}
 	port := cmp.Or(m[3], defaultPort)

@@ -43,6 +43,7 @@ func TestParseRefuses(t *testing.T) {
 		"oracle://u:p@db/S?redirect=a":          "FROM=TO",
 		"oracle://u:p@db/S?ssl_ca=ca.pem":       "need ssl=true",
 		"oracle://u:p@(DESCRIPTION=(ADDRESS=x)": "descriptor",
+		"oracle://u:p@[1:2]/S":                  "HOST",
 
 		"oracle://u:p@" + fmt.Sprintf(descriptor, "TCP", "h", "1", "S") + "?SSL=true": "PROTOCOL=TCP",
 	} {
