@@ -23,7 +23,7 @@ var clusterSettings string
 // that each hold a replica of Kafka's own topics.
 type Cluster []*Kafka
 
-// Route is one client's way to every broker. Kafka tells a client the addresses
+// Route is one client's way to every node. Kafka tells a client the addresses
 // of the listener that it came in by, so proxies in front of that listener carry
 // all of that client's traffic, and no other's.
 type Route func(node int, listener string) (advertised string, err error)
@@ -39,81 +39,82 @@ type Routes struct {
 
 // StartCluster starts an empty cluster and returns once it serves transactions.
 // ctx bounds the start alone; the caller must Stop the cluster.
-func StartCluster(ctx context.Context, ways Routes) (_ Cluster, err error) {
-	routes := append([]Route{ways.Replication}, ways.Clients...)
-	perNode := 2 + len(routes)
-	ports, err := freePorts(ClusterSize * perNode)
+func StartCluster(ctx context.Context, routes Routes) (Cluster, error) {
+	listeners, err := routes.listeners()
 	if err != nil {
 		return nil, err
 	}
 	var cluster Cluster
-	defer func() {
-		if err != nil {
-			err = errors.Join(err, cluster.Stop())
-		}
-	}()
-	var settings []string
 	for node := range ClusterSize {
-		own := ports[node*perNode:][:perNode]
-		k, err := newKafka(ctx, own[0], own[1], clusterJava...)
+		k, err := newKafka(ctx, listeners[0].bound[node], clusterJava...)
 		if err != nil {
-			return nil, err
+			return nil, errors.Join(err, cluster.Stop())
 		}
 		cluster = append(cluster, k)
-		listeners, err := k.listenerSettings(node, routes, own[2:])
-		if err != nil {
-			return nil, err
-		}
-		settings = append(settings, fmt.Sprintf("%snode.id=%d\n%s", clusterSettings, node+1, listeners))
-	}
-	for node, route := range ways.Quorum {
-		voters, err := cluster.voters(route)
-		if err != nil {
-			return nil, err
-		}
-		settings[node] += "controller.quorum.voters=" + voters + "\n"
 	}
 	clusterID := newClusterID()
 	group, ctx := errgroup.WithContext(ctx)
 	for node, k := range cluster {
-		group.Go(func() error { return k.create(ctx, k.formatter(clusterID, settings[node])) })
+		group.Go(func() error { return k.create(ctx, k.formatter(clusterID, nodeSettings(node, listeners))) })
 	}
 	if err := group.Wait(); err != nil {
-		return nil, err
+		return nil, errors.Join(err, cluster.Stop())
 	}
 	return cluster, nil
 }
 
-func (c Cluster) voters(route Route) (string, error) {
-	var voters []string
-	for node, k := range c {
-		addr, err := route(node, k.controllerAddr)
-		if err != nil {
-			return "", err
-		}
-		voters = append(voters, fmt.Sprintf("%d@%s", node+1, addr))
-	}
-	return strings.Join(voters, ","), nil
+// listener is a route's addresses at each node.
+type listener struct {
+	name              string
+	route             Route
+	bound, advertised [ClusterSize]string
 }
 
-// listenerSettings gives each route a listener. The first route is the brokers' own.
-func (k *Kafka) listenerSettings(node int, routes []Route, ports []int) (string, error) {
-	listeners, advertised, protocols := "PLAINTEXT://"+k.addr, "PLAINTEXT://"+k.addr, "PLAINTEXT:PLAINTEXT"
-	for i, route := range routes {
-		addr := loopbackAddr(ports[i])
-		front, err := route(node, addr)
-		if err != nil {
-			return "", err
-		}
-		listeners += fmt.Sprintf(",ROUTE%d://%s", i, addr)
-		advertised += fmt.Sprintf(",ROUTE%d://%s", i, front)
-		protocols += fmt.Sprintf(",ROUTE%d:PLAINTEXT", i)
+func quorumListener(node int) string { return fmt.Sprint("QUORUM", node%ClusterSize) }
+
+// listeners returns first the one that has no route.
+func (r Routes) listeners() ([]listener, error) {
+	straight := func(_ int, addr string) (string, error) { return addr, nil }
+	all := []listener{{name: "PLAINTEXT", route: straight}, {name: "REPLICATION", route: r.Replication}}
+	for node, route := range r.Quorum {
+		all = append(all, listener{name: quorumListener(node), route: route})
 	}
-	return fmt.Sprintf(`listeners=%s,CONTROLLER://%s
+	for i, route := range r.Clients {
+		all = append(all, listener{name: fmt.Sprint("CLIENT", i), route: route})
+	}
+	ports, err := freePorts(ClusterSize * len(all))
+	for i := 0; err == nil && i < len(ports); i++ {
+		l, node := &all[i/ClusterSize], i%ClusterSize
+		l.bound[node] = loopbackAddr(ports[i])
+		l.advertised[node], err = l.route(node, l.bound[node])
+	}
+	return all, err
+}
+
+func nodeSettings(node int, listeners []listener) string {
+	var bound, advertised, protocols, controllers, voters []string
+	for _, l := range listeners {
+		bound, advertised = append(bound, l.name+"://"+l.bound[node]), append(advertised, l.name+"://"+l.advertised[node])
+		protocols = append(protocols, l.name+":PLAINTEXT")
+		if l.name == quorumListener(node) {
+			for other, addr := range l.advertised {
+				voters = append(voters, fmt.Sprintf("%d@%s", other+1, addr))
+			}
+		}
+	}
+	// A node calls the others by the first of its controller listeners.
+	for i := range ClusterSize {
+		controllers = append(controllers, quorumListener(node+i))
+	}
+	list := func(items []string) string { return strings.Join(items, ",") }
+	return clusterSettings + fmt.Sprintf(`node.id=%d
+listeners=%s
 advertised.listeners=%s
-listener.security.protocol.map=%s,CONTROLLER:PLAINTEXT
-inter.broker.listener.name=ROUTE0
-`, listeners, k.controllerAddr, advertised, protocols), nil
+listener.security.protocol.map=%s
+inter.broker.listener.name=REPLICATION
+controller.listener.names=%s
+controller.quorum.voters=%s
+`, node+1, list(bound), list(advertised), list(protocols), list(controllers), list(voters))
 }
 
 // Addrs returns each node's Addr.

@@ -23,9 +23,10 @@ var kafkaSettings string
 // Kafka is one Apache Kafka node that is both broker and KRaft controller.
 type Kafka struct {
 	server
-	java           string
-	jars           string
-	addr           string
+	java string
+	jars string
+	addr string
+	// controllerAddr is empty in a node of a [Cluster].
 	controllerAddr string
 }
 
@@ -36,11 +37,11 @@ func StartKafka(ctx context.Context) (*Kafka, error) {
 	if err != nil {
 		return nil, err
 	}
-	k, err := newKafka(ctx, ports[0], ports[1], "-Xms256m", "-Xmx1g")
+	k, err := newKafka(ctx, loopbackAddr(ports[0]), "-Xms256m", "-Xmx1g")
 	if err != nil {
 		return nil, err
 	}
-	k.afterCrash = k.fenceDeadBroker
+	k.controllerAddr, k.afterCrash = loopbackAddr(ports[1]), k.fenceDeadBroker
 	settings := fmt.Sprintf(`
 listeners=PLAINTEXT://%[1]s,CONTROLLER://%[2]s
 advertised.listeners=PLAINTEXT://%[1]s
@@ -53,7 +54,7 @@ controller.quorum.voters=1@%[2]s
 }
 
 // newKafka returns a node that has an empty folder, and has not been started.
-func newKafka(ctx context.Context, port, controllerPort int, javaOptions ...string) (*Kafka, error) {
+func newKafka(ctx context.Context, addr string, javaOptions ...string) (*Kafka, error) {
 	java, err := ensureJava(ctx)
 	if err != nil {
 		return nil, err
@@ -66,7 +67,7 @@ func newKafka(ctx context.Context, port, controllerPort int, javaOptions ...stri
 	if err != nil {
 		return nil, err
 	}
-	k := &Kafka{java: java, jars: jars, addr: loopbackAddr(port), controllerAddr: loopbackAddr(controllerPort)}
+	k := &Kafka{java: java, jars: jars, addr: addr}
 	k.server = server{
 		name: "Kafka",
 		dir:  dir,
