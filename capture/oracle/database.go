@@ -111,6 +111,12 @@ func (o *opening) open(ctx context.Context, from capture.Resume) (_ capture.Read
 	if err == nil && c == nil {
 		c, from.Checkpoint, err = o.begin(ctx, start)
 	}
+	if err == nil {
+		last, err = threads.ParseCursor(from.Checkpoint.Read)
+	}
+	if err == nil {
+		err = o.link.Identity().Container.CheckUnbroken(max(from.Checkpoint.Position, last.Since))
+	}
 	if err != nil {
 		return nil, err
 	}

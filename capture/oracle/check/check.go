@@ -44,6 +44,8 @@ type checker struct {
 	// ungranted tells that a view is known to be out of reach, and has been reported.
 	ungranted  bool
 	asmRefused bool
+	// inRoot is set while session has left its pluggable database.
+	inRoot bool
 }
 
 // Source returns the findings, errors first. It fails only when ctx ends.

@@ -22,7 +22,7 @@ const (
 
 // commonViews are read whatever the reader. The scripts in deploy/oracle grant the same.
 var commonViews = []string{
-	"V$DATABASE", "V$DATABASE_INCARNATION", "V$INSTANCE", "V$TRANSPORTABLE_PLATFORM", "V$CONTAINERS", "V$PARAMETER",
+	"V$DATABASE", "V$DATABASE_INCARNATION", "V$INSTANCE", "V$TRANSPORTABLE_PLATFORM", "V$CONTAINERS", "V$PDB_INCARNATION", "V$PARAMETER",
 	"V$THREAD", "V$LOG", "V$STANDBY_LOG", "V$LOGFILE", "V$ARCHIVED_LOG", "GV$TRANSACTION", "GV$SESSION", "DBA_2PC_PENDING",
 	"DBA_SUPPLEMENTAL_LOGGING", "DBA_LOG_GROUPS", "DBA_LOG_GROUP_COLUMNS",
 	"DBA_TABLES", "DBA_EXTERNAL_TABLES", "DBA_OBJECTS", "DBA_TAB_COLS", "DBA_INDEXES", "DBA_CONSTRAINTS", "DBA_CONS_COLUMNS",
@@ -56,7 +56,11 @@ func (c *checker) lacks(grant connect.Grant) {
 }
 
 func (c *checker) statement(grant connect.Grant) string {
-	return grant.Statement(c.Source.User(), c.rds)
+	statement := grant.Statement(c.Source.User(), c.rds)
+	if c.inRoot {
+		statement += " -- in CDB$ROOT"
+	}
+	return statement
 }
 
 func (c *checker) readerGrants(ctx context.Context) error {
@@ -70,28 +74,7 @@ func (c *checker) readerGrants(ctx context.Context) error {
 		}
 		return c.needViews(ctx, "DBA_DIRECTORIES")
 	}
-	held, err := connect.Query(ctx, c.session, "SELECT PRIVILEGE FROM SESSION_PRIVS", (*connect.Row).Text)
-	if err != nil {
-		return err
-	}
-	for _, privilege := range []string{"LOGMINING", "SELECT ANY TRANSACTION"} {
-		if !slices.Contains(held, privilege) {
-			c.lacks(connect.Grant{Privilege: privilege})
-		}
-	}
-	switch err := c.session.Exec(ctx, "BEGIN DBMS_LOGMNR.END_LOGMNR; END;"); connect.Code(err) {
-	case codeNoSession, 1031: // The second is the want of LOGMINING.
-	case 6550:
-		c.lacks(connect.Grant{Privilege: "EXECUTE", Object: "DBMS_LOGMNR"})
-	default:
-		if err != nil {
-			return err
-		}
-	}
-	if !slices.Contains(held, "LOGMINING") {
-		return nil // Without it the view is refused, whether or not it is granted.
-	}
-	return c.needViews(ctx, "V$LOGMNR_CONTENTS", "V$LOGMNR_LOGS", "V$DATAFILE")
+	return c.mining(ctx)
 }
 
 // tableGrant tries a read AS OF an SCN, if capture may need one.

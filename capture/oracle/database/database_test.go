@@ -46,12 +46,13 @@ func TestIdentity(t *testing.T) {
 		UPDATE V$DATABASE SET CDB = 'YES', PLATFORM_NAME = 'AIX', SUPPLEMENTAL_LOG_DATA_MIN = 'IMPLICIT';
 		INSERT INTO DBA_SUPPLEMENTAL_LOGGING VALUES ('NO', 'YES', 'NO');
 		INSERT INTO ALL_USERS VALUES ('RDSADMIN', 9, 'N');
+		INSERT INTO V$PDB_INCARNATION VALUES (3, 1, 'PARENT', 300), (3, 2, 'ORPHAN', 450), (3, 0, 'CURRENT', 400), (4, 1, 'CURRENT', 900);
 		UPDATE V$DATABASE_INCARNATION SET STATUS = 'PARENT';
 		INSERT INTO V$DATABASE_INCARNATION VALUES (2, 88, 500, 1, 'ORPHAN', NULL), (3, 99, 400, 1, 'CURRENT', NULL);`)
 	id, err := ReadIdentity(t.Context(), s)
 	check(t, err)
 	equal(t, fmt.Sprint(id.DatabaseID, id.Container, id.Logging, id.BigEndian, id.RDS, id.Release(), id.CurrentSCN, id.Incarnation().ResetlogsID),
-		"42 {3 AB01 PDB} {true true false []} true true 19 1000 99")
+		"42 {3 33 AB01 PDB 300} {true true false []} true true 19 1000 99")
 	if since, ok := id.Since(77); !ok || len(since) != 1 || since[0].FirstSCN != 400 {
 		t.Errorf("since the parent: %v, %v", since, ok)
 	}

@@ -64,8 +64,13 @@ type Identity struct {
 // Container is the one that the session is in. Its ID is 0 outside a container
 // database, and changes when it is plugged in elsewhere; its GUID does not.
 type Container struct {
-	ID         uint16
+	ID uint16
+	// UID is the number that its redo records carry.
+	UID        uint32
 	GUID, Name string
+	// Reset is the SCN at which it alone was last flashed back or recovered to a
+	// point in time, or 0. That undoes commits, and the redo does not show it.
+	Reset SCN
 }
 
 // Incarnation is the life of a database between two RESETLOGS.
@@ -131,8 +136,16 @@ func IsRDS(ctx context.Context, s *connect.Session) (rds bool, err error) {
 
 func (id *Identity) readContainer(ctx context.Context, s *connect.Session) (err error) {
 	id.Container, err = connect.QueryRow(ctx, s,
-		"SELECT CON_ID, GUID, NAME FROM V$CONTAINERS WHERE CON_ID = TO_NUMBER(SYS_CONTEXT('USERENV', 'CON_ID'))",
-		func(r *connect.Row) Container { return Container{r.Uint16(), fmt.Sprintf("%X", r.Bytes()), r.Text()} })
+		"SELECT CON_ID, CON_UID, GUID, NAME FROM V$CONTAINERS WHERE CON_ID = TO_NUMBER(SYS_CONTEXT('USERENV', 'CON_ID'))",
+		func(r *connect.Row) Container {
+			return Container{ID: r.Uint16(), UID: r.Uint32(), GUID: fmt.Sprintf("%X", r.Bytes()), Name: r.Text()}
+		})
+	if err != nil {
+		return err
+	}
+	id.Container.Reset, err = connect.QueryRow(ctx, s,
+		"SELECT MAX(END_RESETLOGS_SCN) FROM V$PDB_INCARNATION WHERE CON_ID = :1 AND PDB_INCARNATION# > 0 AND STATUS <> 'ORPHAN'",
+		(*connect.Row).Uint64, connect.Uint(uint64(id.Container.ID)))
 	if err != nil {
 		return err
 	}

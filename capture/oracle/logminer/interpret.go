@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"redoline/capture/oracle/catalog"
+	"redoline/capture/oracle/database"
 	"redoline/capture/oracle/dictionary"
 	"redoline/capture/oracle/logminer/sqlredo"
 	"redoline/capture/oracle/redo"
@@ -24,7 +25,7 @@ type interpreter struct {
 	change redo.Row
 }
 
-func newInterpreter(c *catalog.Catalog, container uint16, askParent func(uint32) (uint32, error)) *interpreter {
+func newInterpreter(c *catalog.Catalog, container database.Container, askParent func(uint32) (uint32, error)) *interpreter {
 	return &interpreter{objects: newObjects(c, container, askParent)}
 }
 
@@ -33,7 +34,7 @@ func (in *interpreter) decode(d *redo.Decoder, b *batch, rec *record, at time.Ti
 		for i := rec.from; i < rec.to; i++ {
 			r := &b.rows[i]
 			// LogMiner gives no sequence with the undo of a change that it has not read.
-			if r.xid.Container = in.objects.container; r.xid.Sequence == math.MaxUint32 {
+			if r.xid.Container = in.objects.container.ID; r.xid.Sequence == math.MaxUint32 {
 				r.xid.Sequence = 0
 			}
 			if err := in.tell(m, r, b.text[r.owner:r.from], b.text[r.from:r.to]); err != nil {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"redoline/capture/oracle/database"
 	"redoline/capture/oracle/value"
 	"redoline/e2e/corpus"
 )
@@ -97,11 +98,11 @@ func TestRowsBecomeEntries(t *testing.T) {
 }
 
 func TestFilterFollowsTheCatalog(t *testing.T) {
-	o := newObjects(catalogOf(100, 200), 3, func(uint32) (uint32, error) { return 0, nil })
+	o := newObjects(catalogOf(100, 200), database.Container{ID: 3}, func(uint32) (uint32, error) { return 0, nil })
 	must(o.unannounced(300))
 	running := o.filter()
 	for object, want := range map[uint32]bool{100: true, 150: false, 300: false, 301: true} {
-		if got := running.shows(newObjects(catalogOf(object), 3, nil).filter()); got != want {
+		if got := running.shows(newObjects(catalogOf(object), database.Container{ID: 3}, nil).filter()); got != want {
 			t.Errorf("a query under way shows object %d: %t", object, got)
 		}
 	}

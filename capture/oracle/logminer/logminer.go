@@ -36,7 +36,7 @@ func (l Logs) Rewind(ctx context.Context, from threads.Cursor, count uint32) (th
 // Merge implements [follow.Logs].
 func (l Logs) Merge(ctx context.Context, from, until threads.Cursor, tables *catalog.Catalog) (follow.Merge, error) {
 	m := &merge{logs: l, at: from, until: until}
-	m.interpreter = newInterpreter(tables, l.Link.Identity().Container.ID, func(object uint32) (uint32, error) {
+	m.interpreter = newInterpreter(tables, l.Link.Identity().Container, func(object uint32) (uint32, error) {
 		return parentOf(ctx, l.Link, object)
 	})
 	for _, place := range slices.Clone(from.Places) {

@@ -50,10 +50,8 @@ func (m *miner) connect(ctx context.Context) (err error) {
 		return err
 	}
 	m.opened, m.byRange = time.Now(), false
-	if m.link.Identity().Container.ID > database.RootContainer {
-		if err := m.session.Exec(ctx, "ALTER SESSION SET CONTAINER = CDB$ROOT"); m.session.Broken() {
-			return err
-		}
+	if _, err := database.EnterRoot(ctx, m.session, m.link.Identity().Container); err != nil {
+		return err
 	}
 	return m.session.Exec(ctx, sqlredo.SessionSettings)
 }

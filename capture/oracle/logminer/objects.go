@@ -33,6 +33,8 @@ type filter struct {
 	// those of any object above newest that is not foreign. The lists are sorted.
 	listed, indexes, foreign []uint32
 	newest                   uint32
+	// contained is set in a container database.
+	contained bool
 }
 
 func has(sorted []uint32, object uint32) bool {
@@ -51,7 +53,7 @@ func (f *filter) shows(later *filter) bool {
 type objects struct {
 	// catalog is nil if no rows are wanted.
 	catalog   *catalog.Catalog
-	container uint16
+	container database.Container
 	newest    uint32
 	// indexes holds the index-organized tables by the indexes that store them.
 	indexes map[uint32]*catalog.Table
@@ -61,7 +63,7 @@ type objects struct {
 	current   *filter
 }
 
-func newObjects(c *catalog.Catalog, container uint16, askParent func(uint32) (uint32, error)) *objects {
+func newObjects(c *catalog.Catalog, container database.Container, askParent func(uint32) (uint32, error)) *objects {
 	o := &objects{catalog: c, container: container, parents: map[uint32]uint32{}, askParent: askParent}
 	if c == nil {
 		return o
@@ -142,8 +144,11 @@ func (o *objects) filter() *filter {
 		wanted: fmt.Sprintf("OPERATION_CODE IN (%d, %d, %d, %d)", codeDDL, codeStart, codeCommit, codeRollback),
 		newest: o.newest,
 	}
-	if o.container != 0 {
-		f.scope += fmt.Sprint(" AND SRC_CON_ID = ", o.container)
+	// Some manuals promise SRC_CON_ID only with a dictionary. Changes that name no
+	// container are let through, to be refused aloud.
+	if f.contained = o.container.ID != 0; f.contained {
+		f.scope += fmt.Sprintf(" AND (SRC_CON_UID = %d OR SRC_CON_ID = %d OR (OPERATION_CODE IN (%d, %d, %d) AND %s))",
+			o.container.UID, o.container.ID, codeInsert, codeDelete, codeUpdate, noContainer)
 	}
 	if o.current = f; o.catalog == nil {
 		return f

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"redoline/capture/oracle/catalog"
+	"redoline/capture/oracle/database"
 	"redoline/capture/oracle/dictionary"
 	"redoline/capture/oracle/redo"
 	"redoline/capture/oracle/value"
@@ -44,7 +45,7 @@ func (r viewRow) columns() [][]byte {
 		columnAddress: []byte(r.address), columnSCN: stored(r.scn), columnTime: {120, 126, 3, 7, 2, 45, 41}, columnCode: stored(r.code),
 		columnSegment: stored(7), columnSlot: stored(r.slot), columnSequence: stored(r.sequence),
 		columnRollback: flag[r.undo], columnContinued: flag[r.continued], columnObject: stored(r.object),
-		columnRowID: []byte(r.rowID), columnText: []byte(r.text), columnOwner: []byte("APP"), columnDataObject: nil,
+		columnRowID: []byte(r.rowID), columnText: []byte(r.text), columnOwner: []byte("APP"), columnNoContainer: nil,
 	}
 }
 
@@ -90,7 +91,7 @@ func interpret(t testing.TB, c *catalog.Catalog, rows []viewRow) (entries []stri
 		}
 	}
 	tables := c.Definitions()
-	in := newInterpreter(c, 0, func(object uint32) (uint32, error) { return map[uint32]uint32{900: 100}[object], nil })
+	in := newInterpreter(c, database.Container{}, func(object uint32) (uint32, error) { return map[uint32]uint32{900: 100}[object], nil })
 	d := redo.NewDecoder(c, s, func() string { return "" })
 	for i := range b.records {
 		if err := in.decode(d, b, &b.records[i], time.Unix(b.records[i].wall, 0), false); err != nil {

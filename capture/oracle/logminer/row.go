@@ -13,9 +13,13 @@ import (
 	"redoline/capture/oracle/value"
 )
 
+// noContainer holds for a row that does not say which container it is of.
+const noContainer = "NVL(SRC_CON_UID, 0) = 0 AND NVL(SRC_CON_ID, 0) = 0"
+
 // selectList is what a row is read from, in the order of the constants below.
 const selectList = `RS_ID, SCN, TIMESTAMP, OPERATION_CODE, XIDUSN, XIDSLT, XIDSQN, ROLLBACK, CSF, DATA_OBJ#, ROW_ID, SQL_REDO,
-	CASE WHEN OPERATION_CODE = 5 THEN SEG_OWNER END, CASE WHEN OPERATION_CODE = 255 THEN DATA_OBJD# END`
+	CASE WHEN OPERATION_CODE = 5 THEN SEG_OWNER END, CASE WHEN OPERATION_CODE = 255 THEN DATA_OBJD# END,
+	CASE WHEN ` + noContainer + ` THEN 1 END`
 
 const (
 	columnAddress = iota
@@ -32,6 +36,7 @@ const (
 	columnText
 	columnOwner
 	columnDataObject
+	columnNoContainer
 	columnCount
 )
 

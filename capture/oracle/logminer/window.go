@@ -10,6 +10,7 @@ import (
 	"redoline/capture/oracle/connect"
 	"redoline/capture/oracle/redo"
 	"redoline/capture/oracle/threads"
+	"redoline/pkg/stop"
 )
 
 // file is a log, and the copy of it that is mined.
@@ -175,6 +176,12 @@ func (f *fetch) take(columns [][]byte) error {
 	at, err := parseAddress(columns[columnAddress])
 	if code, _ := connect.StoredUint(columns[columnCode]); code == codeMissing {
 		return errMissing
+	}
+	if columns[columnNoContainer] != nil && f.filter.contained {
+		return &stop.Error{
+			Subject: "the log " + f.path, Position: "RS_ID " + at.String(),
+			Problem: "LogMiner does not say which container a change is of", Remedy: "start a new --task with --reader binary",
+		}
 	}
 	switch passed := (address{f.from.Sequence, f.from.Last}); {
 	case err != nil || at.before(lowest(f.from)):

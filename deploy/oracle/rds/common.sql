@@ -12,6 +12,7 @@ BEGIN
   rdsadmin.rdsadmin_util.grant_sys_object('V_$INSTANCE', 'REDOLINE', 'SELECT');
   rdsadmin.rdsadmin_util.grant_sys_object('V_$TRANSPORTABLE_PLATFORM', 'REDOLINE', 'SELECT');
   rdsadmin.rdsadmin_util.grant_sys_object('V_$CONTAINERS', 'REDOLINE', 'SELECT');
+  rdsadmin.rdsadmin_util.grant_sys_object('V_$PDB_INCARNATION', 'REDOLINE', 'SELECT');
   rdsadmin.rdsadmin_util.grant_sys_object('V_$PARAMETER', 'REDOLINE', 'SELECT');
   rdsadmin.rdsadmin_util.grant_sys_object('V_$THREAD', 'REDOLINE', 'SELECT');
   rdsadmin.rdsadmin_util.grant_sys_object('V_$LOG', 'REDOLINE', 'SELECT');

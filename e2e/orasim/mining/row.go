@@ -261,7 +261,12 @@ var columns = []column{
 	{"REDO_VALUE", number, zero}, {"UNDO_VALUE", number, zero}, {"SAFE_RESUME_SCN", number, nil}, {"CSCN", number, commitSCN},
 	{"OBJECT_ID", raw16, nil}, {"EDITION_NAME", name, nil}, {"CLIENT_ID", varchar(64), nil},
 	{"SRC_CON_NAME", name, func(r *row) string { return r.container().Name }},
-	{"SRC_CON_ID", number, func(r *row) string { return scalar.Int(r.container().ID) }},
+	{"SRC_CON_ID", number, func(r *row) string {
+		if r.scan.Options&DictFromOnlineCatalog == 0 { // The stricter of the manuals' two accounts.
+			return ""
+		}
+		return scalar.Int(r.container().ID)
+	}},
 	{"SRC_CON_UID", number, func(r *row) string { return scalar.Int(redolog.ContainerUID(r.container().ID)) }},
 	{"SRC_CON_DBID", number, func(r *row) string { return scalar.Int(r.container().DBID) }},
 	{"SRC_CON_GUID", raw16, func(r *row) string { return r.container().GUID }},

@@ -22,6 +22,8 @@ type faults struct {
 	failures                []*Failure
 	// undoFrom is the lowest SCN that can still be read at.
 	undoFrom redolog.SCN
+	// pdbReset is when the pluggable database was opened with RESETLOGS, or 0.
+	pdbReset redolog.SCN
 }
 
 // Failure is an ORA error to raise.
@@ -82,6 +84,13 @@ func (srv *Server) DropConnections() {
 			}
 		}
 	})
+}
+
+// ResetPDB shows the pluggable database in a new incarnation of its own, as after
+// a flashback. No rows are undone.
+func (srv *Server) ResetPDB() {
+	now := srv.CurrentSCN()
+	srv.locked(func() { srv.faults.pdbReset = now })
 }
 
 // RefuseConnections makes the listeners refuse new clients for a while. With 0 they stop doing so.

@@ -101,9 +101,9 @@ var fixedViews = map[string]fixedView{
 	"V$VERSION":    {Columns: "BANNER CON_ID:n=0", Fill: func(s instance, add views.Add) { add("Simulated Oracle Database Release " + s.release()) }},
 	"V$CONTAINERS": containersView(0),
 	"V$PDBS":       containersView(pdbContainer),
-	"V$PDB_INCARNATION": {Columns: "CON_ID:n DB_INCARNATION#:n PDB_INCARNATION#:n=0 STATUS=CURRENT INCARNATION_SCN:n", Fill: func(s instance, add views.Add) {
-		if s.inPDB() {
-			add(scalar.Int(s.container.ID), n(len(s.server.redo.Incarnations())), scn(s.server.incarnation().SCN))
+	"V$PDB_INCARNATION": {Columns: "CON_ID:n DB_INCARNATION#:n PDB_INCARNATION#:n STATUS=CURRENT INCARNATION_SCN:n END_RESETLOGS_SCN:n", Fill: func(s instance, add views.Add) {
+		if began, reset := s.server.incarnation().SCN, s.server.faults.pdbReset; s.inPDB() {
+			add(scalar.Int(s.container.ID), n(len(s.server.redo.Incarnations())), scn(min(reset, 1)), scn(began), scn(max(began, reset)))
 		}
 	}},
 	"V$TRANSPORTABLE_PLATFORM": {Columns: "PLATFORM_ID:n PLATFORM_NAME ENDIAN_FORMAT CON_ID:n=0", Fill: func(_ instance, add views.Add) {

@@ -1,0 +1,34 @@
+package database
+
+import (
+	"context"
+	"fmt"
+
+	"redoline/capture/oracle/connect"
+	"redoline/pkg/stop"
+)
+
+// CheckUnbroken stops a task that has read up to an SCN, if the container was reset after that.
+func (c Container) CheckUnbroken(read SCN) error {
+	if c.Reset <= read {
+		return nil
+	}
+	return &stop.Error{
+		Subject: "pluggable database " + c.Name, Position: fmt.Sprintf("SCN %d", c.Reset),
+		Problem: "it was flashed back or recovered to an earlier time, so the log holds commits that it has lost",
+		Remedy:  "copy the tables afresh as of a later SCN, and start a new --task with --start-at that SCN",
+	}
+}
+
+// EnterRoot moves a session from a pluggable database to the root, if its user
+// may go there, and reports whether it did.
+func EnterRoot(ctx context.Context, s *connect.Session, from Container) (bool, error) {
+	if from.ID <= RootContainer {
+		return false, nil
+	}
+	err := s.Exec(ctx, "ALTER SESSION SET CONTAINER = CDB$ROOT")
+	if s.Broken() {
+		return false, err
+	}
+	return err == nil, nil
+}
