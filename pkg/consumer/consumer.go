@@ -47,6 +47,8 @@ type Watermark struct {
 	Selection string
 	// CaughtUp is set if Kafka had nothing newer.
 	CaughtUp bool
+	// Published counts the task's changes and gaps before the watermark.
+	Published int64
 }
 
 // Gap is the error for a table that changed in a way that the log does not
@@ -220,7 +222,7 @@ func (r *Reader) advance(ctx context.Context) error {
 			if r.bookmark = r.stream.place; r.config.OnWatermark == nil {
 				continue
 			}
-			if err := r.config.OnWatermark(Watermark{watermark.Position, watermark.Selection, r.stream.caughtUp()}); err != nil {
+			if err := r.config.OnWatermark(Watermark{watermark.Position, watermark.Selection, r.stream.caughtUp(), watermark.Published}); err != nil {
 				return err
 			}
 		}
