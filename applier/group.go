@@ -18,6 +18,8 @@ type transaction struct {
 	end      Position
 }
 
+func (t *transaction) commit() Commit { return Commit{t.position, t.time, t.offset} }
+
 type groupKind uint8
 
 const (

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"redoline/pkg/consumer"
+	"redoline/pkg/table"
 )
 
 // climb applies whole transactions by the cheapest way that the target accepts.
@@ -54,7 +55,7 @@ func (w *writer) climb(ctx context.Context, transactions []transaction, changes 
 // write writes changes, but for those to rows that were skipped before. Their
 // net may be nil.
 func (w *writer) write(ctx context.Context, tx Tx, transactions []transaction, changes []consumer.Change, net *Net, method Method) error {
-	kept, err := divert(ctx, tx, transactions, changes)
+	kept, err := screen(ctx, tx, transactions, changes)
 	if err != nil {
 		return err
 	}
@@ -64,6 +65,25 @@ func (w *writer) write(ctx context.Context, tx Tx, transactions []transaction, c
 		}
 	}
 	return tx.Write(ctx, net, method)
+}
+
+// screen claims the tables of changes, and returns those changes that are to be written.
+func screen(ctx context.Context, tx Tx, transactions []transaction, changes []consumer.Change) ([]consumer.Change, error) {
+	var last *table.Table
+	next := 0
+	for i := range transactions {
+		t := &transactions[i]
+		for end := next + t.changes; next < end; next++ {
+			if changes[next].Table == last {
+				continue
+			}
+			last = changes[next].Table
+			if err := tx.Claim(ctx, last, t.commit()); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return divert(ctx, tx, transactions, changes)
 }
 
 func (p *Progress) count(changes []consumer.Change) {

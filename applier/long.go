@@ -57,7 +57,7 @@ func (w *writer) applyLong(ctx context.Context, first *group) error {
 	switch {
 	case refusal == nil:
 		return err
-	case skipping || l.altering || refusal.Rule == gapRule || refusal.Rule == spillRule:
+	case skipping || l.altering || refusal.Final || refusal.Rule == gapRule || refusal.Rule == spillRule:
 		return w.haltAt(refusal, t)
 	case l.method == SourceOrder:
 		return w.haltAt(truest(retry.whole, refusal), t)
@@ -120,7 +120,7 @@ func (l *longWrite) rows(ctx context.Context, g *group) error {
 	case l.method == SourceOrder:
 		return l.write(ctx, l.tx, g.transactions, g.changes, nil, SourceOrder)
 	case l.method == Staged:
-		kept, err := divert(ctx, l.tx, g.transactions, g.changes)
+		kept, err := screen(ctx, l.tx, g.transactions, g.changes)
 		if err != nil {
 			return err
 		}
@@ -149,12 +149,17 @@ func (l *longWrite) alter(ctx context.Context, g *group) error {
 		return err
 	}
 	c := g.alteration
+	if before := c.Alteration.Before; before != nil {
+		if err := l.tx.Claim(ctx, before, l.t.commit()); err != nil {
+			return err
+		}
+	}
 	// Try settles the rows before it, so that their refusal is not taken for its own.
 	err := l.tx.Try(ctx, func() error {
 		l.altering = true
 		return l.tx.Alter(ctx, c.Alteration)
 	})
-	if refusal := asRefusal(err); refusal != nil && l.skipping && l.altering {
+	if refusal := asRefusal(err); refusal != nil && !refusal.Final && l.skipping && l.altering {
 		err = l.tx.SetAside(ctx, []Exception{l.t.exception(c.Table.Name, c.Index, c.Op, refusal.Error())})
 	}
 	l.altering = l.altering && err != nil

@@ -17,6 +17,7 @@ type meter struct {
 	commits, changes, uncommitted, offset atomic.Int64
 	position                              atomic.Uint64
 	busy                                  atomic.Bool
+	aside                                 asideWarner
 
 	transactions, retries                prometheus.Counter
 	attempts                             *prometheus.CounterVec
@@ -74,8 +75,10 @@ func (m *meter) attempted(method Method, err error) {
 
 // logProgress logs while there is work, until ctx ends.
 func (m *meter) logProgress(ctx context.Context, log *slog.Logger) {
+	defer m.aside.flush(log)
 	var before int64
 	for sleep(ctx, progressEvery); ctx.Err() == nil; sleep(ctx, progressEvery) {
+		m.aside.flush(log)
 		changes := m.changes.Load()
 		if changes != before || m.busy.Load() {
 			log.Info("applying", "position", m.position.Load(), "changes", changes,

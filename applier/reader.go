@@ -40,6 +40,7 @@ func (r *reader) read(ctx context.Context) error {
 	for {
 		t, err := r.consumer.Next(ctx)
 		if hole, ok := errors.AsType[*consumer.Gap](err); ok {
+			r.at.Published++
 			err = r.leadingGap(ctx, hole)
 		} else if err == nil {
 			err = r.transaction(ctx, t)
@@ -92,7 +93,7 @@ func isClosed(c <-chan struct{}) bool {
 }
 
 func (r *reader) watermark(ctx context.Context, w consumer.Watermark) error {
-	r.at.Bookmark, r.at.Source = r.consumer.Bookmark(), max(r.at.Source, w.Position)
+	r.at.Bookmark, r.at.Source, r.at.Published = r.consumer.Bookmark(), max(r.at.Source, w.Position), w.Published
 	if w.Selection != "" && w.Selection != r.at.Selection {
 		tables, err := r.consumer.Tables(ctx, w.Selection)
 		if err != nil {
@@ -115,6 +116,7 @@ func (r *reader) transaction(ctx context.Context, source *consumer.Transaction) 
 	t := transaction{position: source.Position, offset: source.Offset, time: source.Time}
 	size, long := int64(transactionFootprint), false
 	for change, err := range source.Changes(ctx) {
+		r.at.Published++
 		if err != nil {
 			sent, err := r.innerGap(ctx, err, t)
 			if long = long || sent; err != nil {

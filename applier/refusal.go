@@ -22,6 +22,8 @@ type Refusal struct {
 	Rule string
 	// OfOrder is set if the same changes might pass in another order.
 	OfOrder bool
+	// Final is set if neither another method nor a skip may get past it.
+	Final bool
 }
 
 func (r *Refusal) Error() string {
@@ -94,6 +96,9 @@ func (w *writer) haltAt(r *Refusal, t *transaction) *halt {
 		return &halt{newStop(e)}
 	}
 	e.Position = fmt.Sprintf("position %d (offset %d)", t.position, t.offset)
+	if r.Final {
+		return &halt{newStop(e)}
+	}
 	e.Remedy += fmt.Sprintf("; or go on without it, which leaves the table diverged: redoline skip --task %s --target …", w.Task.Name)
 	h := &halt{newStop(e)}
 	h.Skippable, h.Offset = true, t.offset

@@ -162,6 +162,7 @@ func (r *Replay) scan(ctx context.Context, offset int64, extent topics.Extent, p
 		}
 		if p.First == nil {
 			p.to.Source, bounded = max(p.to.Source, w.Position), bounded || w.Position <= r.Start.Position
+			p.to.Published = w.Published
 		}
 		return nil
 	})

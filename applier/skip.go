@@ -154,7 +154,7 @@ func (w *writer) salvage(ctx context.Context, tx Tx, t *transaction, changes []c
 		return tx.Settle(ctx)
 	})
 	refusal := asRefusal(err)
-	if refusal == nil {
+	if refusal == nil || refusal.Final {
 		return err
 	}
 	if half := len(changes) / 2; half > 0 {

@@ -27,6 +27,8 @@ type Status struct {
 	// Position is a place in the source's log, and Offset the next to be read.
 	Position uint64 `json:"position"`
 	Offset   int64  `json:"offset"`
+	// Published counts the task's changes before Offset, those that a replay passed too.
+	Published int64 `json:"published"`
 	// CommitTime is the source's time of the last transaction applied, and
 	// AppliedAt the target's time of the last move of the position.
 	CommitTime   time.Time `json:"commit_time,omitzero"`

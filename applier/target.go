@@ -44,6 +44,9 @@ type Tx interface {
 	Ledger
 	// Select makes tables the task's tables, and creates those that are missing.
 	Select(ctx context.Context, tables []*table.Table) error
+	// Claim comes before a change to a table. It refuses the task's first change
+	// to one that may already hold that commit, as another task has written it.
+	Claim(ctx context.Context, definition *table.Table, c Commit) error
 	Alter(ctx context.Context, a *consumer.Alteration) error
 	// Write may leave its refusal for any later call to return.
 	Write(ctx context.Context, net *Net, method Method) error
@@ -69,6 +72,8 @@ type Ledger interface {
 	IsSetAside(ctx context.Context, e Exception) (bool, error)
 	// SetAside stores exceptions, each only once.
 	SetAside(ctx context.Context, exceptions []Exception) error
+	// SetAsideCounts returns how many exceptions this transaction has stored.
+	SetAsideCounts() map[table.Name]int64
 }
 
 // Method is a way to write a [Net].
@@ -102,6 +107,9 @@ type Position struct {
 	CommitTime time.Time
 	// Selection names the set of tables that the target was last given.
 	Selection string
+	// Published counts the task's changes and gaps before the bookmark. After a
+	// replay it can be too low until the next watermark.
+	Published int64
 }
 
 // Progress is what one commit adds.

@@ -168,7 +168,8 @@ func (w *writer) apply(ctx context.Context, g *group) error {
 func (w *writer) idle(ctx context.Context) error {
 	age := time.Since(w.savedAt)
 	mended := w.stopped && time.Since(w.passBegan) >= mendedAfter
-	if mended || w.seen != w.saved && (age >= saveIdleEvery || age >= saveQuietEvery && w.seen.Source != w.saved.Source) {
+	moved := w.seen.Source != w.saved.Source || w.seen.Published != w.saved.Published
+	if mended || w.seen != w.saved && (age >= saveIdleEvery || age >= saveQuietEvery && moved) {
 		return w.savePosition(ctx)
 	}
 	return w.keepAlive(ctx)
@@ -216,5 +217,6 @@ func (w *writer) transact(ctx context.Context, p *Progress, write func(Tx) error
 	}
 	w.saved, w.seen, w.savedAt, w.stopped = p.To, p.To, time.Now(), false
 	w.meter.committed(*p)
+	w.meter.aside.add(w.log, tx.SetAsideCounts())
 	return nil
 }

@@ -61,10 +61,11 @@ func (t *tx) vacate(ctx context.Context, name table.Name) (bool, error) {
 	return false, t.moveAside(ctx, name, c)
 }
 
-func nameTaken(name table.Name) error {
+// nameTaken cannot be skipped: the task would then write and truncate the user's table.
+func nameTaken(name table.Name) *applier.Refusal {
 	return &applier.Refusal{
 		Table: name, Problem: "the source has a new table of this name, and the target has another that is not the task's",
-		Remedy: "rename or drop the target's table",
+		Remedy: "rename or drop the target's table", Final: true,
 	}
 }
 
@@ -103,6 +104,10 @@ func (t *tx) createNew(ctx context.Context, definition *table.Table) error {
 // transform takes a table from one definition to the next.
 func (t *tx) transform(ctx context.Context, a *consumer.Alteration) error {
 	if err := checkNames(a.After); err != nil {
+		return err
+	}
+	// This comes first, so that no skip of another refusal hides it.
+	if err := t.makeWay(ctx, a.Before.Name, a.After.Name); err != nil {
 		return err
 	}
 	was := renamed(a)
@@ -164,14 +169,28 @@ func renamed(a *consumer.Alteration) *table.Table {
 	return was
 }
 
-func (t *tx) rename(ctx context.Context, from, to table.Name) error {
+// makeWay frees the name that a table is about to take.
+func (t *tx) makeWay(ctx context.Context, from, to table.Name) error {
 	if from == to {
 		return nil
 	}
-	if taken, err := t.vacate(ctx, to); err != nil {
+	if taken, err := t.vacate(ctx, to); err != nil || !taken {
 		return err
-	} else if taken {
+	}
+	if c, err := t.describe(ctx, from); err != nil {
+		return err
+	} else if c != nil {
 		return nameTaken(to)
+	}
+	return &applier.Refusal{
+		Table: from, Problem: "the source renames it to " + to.String() + ", and the target has only a table of the new name",
+		Remedy: "if you renamed it, give it back its name; skip only if that table is this one, as the task will write it",
+	}
+}
+
+func (t *tx) rename(ctx context.Context, from, to table.Name) error {
+	if from == to {
+		return nil
 	}
 	at := from
 	if at.Schema != to.Schema {

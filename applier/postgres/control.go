@@ -104,13 +104,13 @@ func (t *Target) Status(ctx context.Context) (applier.Status, error) {
 		return s, t.explain(err)
 	}
 	var committed, applied *time.Time
-	err = conn.QueryRow(ctx, `SELECT position, next_offset, commit_time, applied_at, transactions, changes, stop, EXISTS (`+leaderSQL+`),
+	err = conn.QueryRow(ctx, `SELECT position, next_offset, published, commit_time, applied_at, transactions, changes, stop, EXISTS (`+leaderSQL+`),
 			(SELECT coalesce(sum(skipped), 0) FROM redoline_control.tables WHERE task = $2),
 			(SELECT json_agg(json_build_object('name', json_build_object('schema', table_schema, 'table', table_name),
 				'skipped', skipped, 'since', diverged_at) ORDER BY table_schema, table_name)
 			FROM redoline_control.tables WHERE task = $2 AND diverged_at IS NOT NULL)
 		FROM redoline_control.tasks WHERE task = $2`, lockKey(t.task), t.task).
-		Scan(&s.Position, &s.Offset, &committed, &applied, &s.Transactions, &s.Changes, &s.Stop, &s.Running, &s.Skipped, &s.Diverged)
+		Scan(&s.Position, &s.Offset, &s.Published, &committed, &applied, &s.Transactions, &s.Changes, &s.Stop, &s.Running, &s.Skipped, &s.Diverged)
 	s.CommitTime, s.AppliedAt = orZero(committed), orZero(applied)
 	switch {
 	case errors.Is(err, pgx.ErrNoRows):

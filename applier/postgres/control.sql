@@ -8,8 +8,11 @@ CREATE TABLE redoline_control.tasks (
 	sequence bigint NOT NULL DEFAULT 0,
 	position bigint NOT NULL DEFAULT 0,
 	selection text NOT NULL DEFAULT '',
+	published bigint NOT NULL DEFAULT 0,
 	commit_time timestamptz,
+	-- When the position last moved, and when it last did so with a transaction.
 	applied_at timestamptz,
+	written_at timestamptz,
 	transactions bigint NOT NULL DEFAULT 0,
 	changes bigint NOT NULL DEFAULT 0,
 	stop jsonb
@@ -24,6 +27,10 @@ CREATE TABLE redoline_control.tables (
 	state text NOT NULL,
 	skipped bigint NOT NULL DEFAULT 0,
 	diverged_at timestamptz,
+	-- When the table was last made, emptied or repaired. Other tasks' older marks are void.
+	whole_at timestamptz,
+	-- Set once the table is known not to hold the task's next changes already.
+	claimed boolean NOT NULL DEFAULT false,
 	PRIMARY KEY (task, table_schema, table_name)
 );
 
@@ -33,6 +40,16 @@ CREATE TABLE redoline_control.skips (
 	asked_by text NOT NULL DEFAULT session_user,
 	asked_at timestamptz NOT NULL DEFAULT now(),
 	PRIMARY KEY (task, topic_offset)
+);
+
+CREATE TABLE redoline_control.repairs (
+	task text NOT NULL,
+	table_schema text NOT NULL,
+	table_name text NOT NULL,
+	position bigint NOT NULL,
+	released_rows bigint NOT NULL,
+	asked_by text NOT NULL DEFAULT session_user,
+	asked_at timestamptz NOT NULL DEFAULT now()
 );
 
 CREATE TABLE redoline_control.exceptions (

@@ -131,7 +131,7 @@ func (t *tx) admit(ctx context.Context, definition *table.Table) (made bool, err
 		return false, err
 	case c == nil:
 	case m == nil:
-		return false, t.register(ctx, &member{Definition: definition, State: live})
+		return false, t.adopt(ctx, definition)
 	case m.State == dropped:
 		err = t.moveAside(ctx, name, c)
 	default:
@@ -179,7 +179,11 @@ func (t *tx) create(ctx context.Context, definition *table.Table) error {
 		return err
 	}
 	t.log.Info("creating a table", "table", definition.Name.String())
-	return t.register(ctx, &member{Definition: definition, Created: true, State: live, Diverged: t.Diverged(definition.Name)})
+	m := &member{Definition: definition, Created: true, State: live, Diverged: t.Diverged(definition.Name)}
+	if err := t.register(ctx, m); err != nil || m.Diverged {
+		return err
+	}
+	return t.onTable(ctx, convergeSQL, definition.Name)
 }
 
 func (t *tx) createSchema(ctx context.Context, name string) error {

@@ -58,7 +58,9 @@ type route struct {
 	url    string
 	db     *pgx.Conn
 	memory int64
-	log    *logBuffer
+	// largest, unless zero, bounds a statement.
+	largest int
+	log     *logBuffer
 	// metrics are those of the last applier.
 	metrics *prometheus.Registry
 }
@@ -105,6 +107,9 @@ func (l *logBuffer) String() string {
 func (r *route) target() *postgres.Target {
 	target, err := postgres.New(r.url, r.task.Name, slog.New(slog.NewTextHandler(r.log, nil)))
 	must(r.t, err)
+	if r.largest != 0 {
+		target.SetLargestStatement(r.largest)
+	}
 	return target
 }
 

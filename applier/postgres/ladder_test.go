@@ -111,6 +111,9 @@ func ladderCases() []ladderCase {
 // cheaper than a new database.
 func (r *route) reuse(t failer) *route {
 	r.exec("DROP SCHEMA app CASCADE")
+	if r.query("SELECT to_regclass('redoline_control.tables')") != "-" {
+		r.exec("DELETE FROM redoline_control.tables")
+	}
 	return openRoute(t, r.url)
 }
 

@@ -71,8 +71,12 @@ func (t *tx) SetAside(ctx context.Context, exceptions []applier.Exception) error
 	var batch pgx.Batch
 	added := map[table.Name]int64{}
 	for _, e := range exceptions {
+		before, after := imageJSON(e.Before), imageJSON(e.After)
+		if len(before)+len(after) > t.largestStatement {
+			before, after, e.Problem = nil, nil, e.Problem+"; its values are too large to keep here"
+		}
 		batch.Queue(setAsideSQL, t.task, e.Table.Schema, e.Table.Table, e.Position, e.Offset, e.Index, e.CommitTime,
-			e.Op.String(), imageJSON(e.Before), imageJSON(e.After), printable(e.Problem), digestBytes(e.Rows)).
+			e.Op.String(), before, after, printable(e.Problem), digestBytes(e.Rows)).
 			QueryRow(func(row pgx.Row) error {
 				var n int64
 				err := row.Scan(&n)
@@ -89,6 +93,7 @@ func (t *tx) SetAside(ctx context.Context, exceptions []applier.Exception) error
 			t.members[name] = &member{Definition: &table.Table{Name: name}, State: deselected}
 		}
 		t.members[name].Diverged = true
+		t.setAside[name] += n
 		if _, err := conn.Exec(ctx, divergeSQL, t.task, name.Schema, name.Table, t.members[name].Definition, n); err != nil {
 			return t.explain(err)
 		}
@@ -96,16 +101,18 @@ func (t *tx) SetAside(ctx context.Context, exceptions []applier.Exception) error
 	return nil
 }
 
+func (t *tx) SetAsideCounts() map[table.Name]int64 { return t.setAside }
+
+const convergeSQL = `WITH released AS (DELETE FROM redoline_control.diverged_rows` + ofTable + `)
+UPDATE redoline_control.tables SET diverged_at = NULL, whole_at = now()` + ofTable
+
 // converge forgets that a table has diverged, once it is known to equal the source.
 func (t *tx) converge(ctx context.Context, name table.Name) error {
 	if !t.Diverged(name) {
 		return nil
 	}
 	t.members[name].Diverged = false
-	if err := t.onTable(ctx, "DELETE FROM redoline_control.diverged_rows"+ofTable, name); err != nil {
-		return err
-	}
-	return t.onTable(ctx, "UPDATE redoline_control.tables SET diverged_at = NULL"+ofTable, name)
+	return t.onTable(ctx, convergeSQL, name)
 }
 
 func imageJSON(image map[string]*string) []byte {

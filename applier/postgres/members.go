@@ -27,6 +27,8 @@ type member struct {
 	Created  bool
 	State    memberState
 	Diverged bool
+	// Claimed is set once no other task's position matters to the table.
+	Claimed bool
 }
 
 func (s *session) loadMembers(ctx context.Context) error {
@@ -37,7 +39,7 @@ func (s *session) loadMembers(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	rows, _ := conn.Query(ctx, "SELECT definition, created, state, diverged_at IS NOT NULL FROM redoline_control.tables WHERE task = $1", s.task)
+	rows, _ := conn.Query(ctx, "SELECT definition, created, state, diverged_at IS NOT NULL, claimed FROM redoline_control.tables WHERE task = $1", s.task)
 	members, err := pgx.CollectRows(rows, pgx.RowToAddrOfStructByPos[member])
 	if err != nil {
 		return s.explain(err)

@@ -17,6 +17,9 @@ const (
 	// mostPrepared bounds the server's memory. Each set of columns that updates
 	// touch has its own statement.
 	mostPrepared = 1000
+	// largestStatement leaves room in a message of the protocol, which holds 1 GiB.
+	// Above that pgconn fails the whole batch, with an error like a lost connection's.
+	largestStatement = 1<<30 - 1<<20
 )
 
 var binaryFormat = []int16{pgx.BinaryFormatCode}
@@ -53,6 +56,8 @@ func (s *statement) blame(err error) error {
 type pipeline struct {
 	conn     *pgx.Conn
 	prepared map[string]*pgconn.StatementDescription
+	// largest bounds the bytes of one statement's parameters.
+	largest int
 
 	batch  pgconn.Batch
 	queued []statement
@@ -64,12 +69,19 @@ type pipeline struct {
 	fault error
 }
 
-func newPipeline(conn *pgx.Conn) *pipeline {
-	return &pipeline{conn: conn, prepared: map[string]*pgconn.StatementDescription{}}
+func newPipeline(conn *pgx.Conn, largest int) *pipeline {
+	return &pipeline{conn: conn, largest: largest, prepared: map[string]*pgconn.StatementDescription{}}
 }
 
 // add queues s. Its parameters may be reused at once.
 func (p *pipeline) add(ctx context.Context, s statement) error {
+	size := 0
+	for _, param := range s.params {
+		size += len(param)
+	}
+	if size > p.largest {
+		return p.refuseSize(ctx, &s)
+	}
 	formats := binaryFormat
 	if s.text {
 		formats = nil
@@ -81,15 +93,28 @@ func (p *pipeline) add(ctx context.Context, s statement) error {
 	} else {
 		p.batch.ExecPrepared(description.Name, s.params, formats, nil)
 	}
-	p.size += 256 // Even a small statement costs the server time.
-	for _, param := range s.params {
-		p.size += len(param)
-	}
+	p.size += size + 256 // Even a small statement costs the server time.
 	s.params = nil
 	if p.queued = append(p.queued, s); p.size < batchBytes && !s.once {
 		return p.fault
 	}
 	return p.send(ctx)
+}
+
+// refuseSize lets the statements before s speak first.
+func (p *pipeline) refuseSize(ctx context.Context, s *statement) error {
+	if p.flush(ctx) != nil {
+		return p.fault
+	}
+	r := &applier.Refusal{
+		Rule: "size", Problem: "the values are more than the 1 GiB that PostgreSQL takes in one statement",
+		Remedy: "if they are many rows, lower --memory; one row of that size cannot be written",
+	}
+	if s.table != nil {
+		r.Table = s.table.Name
+	}
+	p.fault = s.blame(r)
+	return p.fault
 }
 
 func (p *pipeline) prepare(ctx context.Context, s *statement) (*pgconn.StatementDescription, error) {
@@ -101,8 +126,8 @@ func (p *pipeline) prepare(ctx context.Context, s *statement) (*pgconn.Statement
 	}
 	if len(p.prepared) >= mostPrepared {
 		clear(p.prepared)
-		if err := p.conn.DeallocateAll(ctx); err != nil {
-			return nil, err
+		if p.fault = p.conn.DeallocateAll(ctx); p.fault != nil {
+			return nil, p.fault
 		}
 	}
 	description, err := p.conn.Prepare(ctx, s.sql, s.sql)

@@ -126,6 +126,9 @@ type publisher struct {
 	records  []*kgo.Record
 	sequence int64
 	position uint64
+	// published counts the entries so far, and delay is added to their times.
+	published int64
+	delay     time.Duration
 }
 
 // firstCommit is the time at position 0. Each position is a second later.
@@ -167,7 +170,7 @@ func (p *publisher) id(t *table.Table) schemas.ID {
 
 func (p *publisher) watermark(selection string) {
 	p.sequence++
-	w := schemas.Watermark{Sequence: p.sequence, Position: p.position, Selection: selection}
+	w := schemas.Watermark{Sequence: p.sequence, Position: p.position, Selection: selection, Published: p.published}
 	p.add(p.task.Changes(), schemas.KindWatermark, w.Append(nil, 1))
 }
 
@@ -198,10 +201,11 @@ func (p *publisher) publish(entries []entry, whole bool) {
 			kind = schemas.KindAlter
 		}
 		id := p.id(e.table)
+		p.published++
 		p.sequence++
 		envelope := schemas.Envelope{
 			Schema: id, Sequence: p.sequence, Op: e.op, SchemaName: []byte(e.table.Name.Schema), TableName: []byte(e.table.Name.Table),
-			CommitPosition: p.position, CommitMillis: firstCommit.UnixMilli() + 1000*int64(p.position),
+			CommitPosition: p.position, CommitMillis: firstCommit.Add(p.delay).UnixMilli() + 1000*int64(p.position),
 			TransactionID: fmt.Append(nil, p.position), Index: int64(i), Last: whole && i == len(entries)-1,
 		}
 		p.add(p.task.Changes(), kind, append(envelope.Append(nil), e.body...))

@@ -63,6 +63,9 @@ func (t *Target) readiness(ctx context.Context, conn *pgx.Conn, tables []*table.
 		return findings, err
 	}
 	s := newSession(t, conn)
+	if err := s.checkReplicationRole(ctx); err != nil {
+		findings = append(findings, finding.FromError(err, t.String(), "see the server's log"))
+	}
 	for _, wanted := range tables {
 		existing, err := s.describe(ctx, wanted.Name)
 		if err != nil {

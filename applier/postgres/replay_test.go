@@ -58,6 +58,9 @@ func TestReplayStartsAtATransactionsEdge(t *testing.T) {
 		must(t, r.replay(replay))
 		r.apply()
 		r.expect("SELECT min(n), count(*) FROM ledger", want)
+		if s := r.status(); s.Published != r.published {
+			t.Errorf("%d changes are published, and status is %+v", r.published, s)
+		}
 	}
 }
 
@@ -121,6 +124,20 @@ func TestDivergenceFromAReplayOutlastsARename(t *testing.T) {
 	r.expect("TABLE renamed", "1")
 	if s := r.status(); len(s.Diverged) != 1 || s.Diverged[0].Name != renamed.Name {
 		t.Errorf("a transaction was passed over, and status is %+v", s)
+	}
+}
+
+func TestPublishedIsExactBetweenWatermarks(t *testing.T) {
+	t.Parallel()
+	r, a := newRoute(t), define("a", "id*")
+	r.selects(a)
+	r.publish([]entry{gap(a, "unknown"), gap(a, "unknown"), ins(a, "a", "1")}, true)
+	r.publish([]entry{del(a, "b", "2")}, true)
+	r.stops("a gap")
+	r.skip()
+	r.stops("lacks a row")
+	if s := r.status(); s.Published != 3 {
+		t.Errorf("status is %+v", s)
 	}
 }
 

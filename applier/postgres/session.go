@@ -44,7 +44,7 @@ type session struct {
 }
 
 func newSession(t *Target, conn *pgx.Conn) *session {
-	return &session{Target: t, conn: conn, pipe: newPipeline(conn), relations: map[*table.Table]*relation{}}
+	return &session{Target: t, conn: conn, pipe: newPipeline(conn, t.largestStatement), relations: map[*table.Table]*relation{}}
 }
 
 func (s *session) start(ctx context.Context) error {
@@ -59,8 +59,8 @@ func (s *session) start(ctx context.Context) error {
 	}
 	p := &s.position
 	var committed *time.Time
-	err := s.conn.QueryRow(ctx, "SELECT topic, next_offset, sequence, position, selection, commit_time, stop IS NOT NULL FROM redoline_control.tasks WHERE task = $1", s.task).
-		Scan(&p.Topic, &p.Offset, &p.Sequence, &p.Source, &p.Selection, &committed, &s.stopped)
+	err := s.conn.QueryRow(ctx, "SELECT topic, next_offset, sequence, position, selection, published, commit_time, stop IS NOT NULL FROM redoline_control.tasks WHERE task = $1", s.task).
+		Scan(&p.Topic, &p.Offset, &p.Sequence, &p.Source, &p.Selection, &p.Published, &committed, &s.stopped)
 	p.CommitTime = orZero(committed)
 	return err
 }
@@ -73,6 +73,9 @@ func (s *session) Close() { disconnect(s.conn) }
 
 func (s *session) Check(ctx context.Context) error {
 	s.forget()
+	if err := s.checkReplicationRole(ctx); err != nil {
+		return err
+	}
 	if err := s.loadMembers(ctx); err != nil {
 		return err
 	}

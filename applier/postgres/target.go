@@ -13,7 +13,9 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -23,7 +25,10 @@ import (
 	"redoline/pkg/stop"
 )
 
-const connectTimeout = 10 * time.Second
+const (
+	connectTimeout   = 10 * time.Second
+	cachedStatements = 512
+)
 
 // Target is one task's place in one database.
 type Target struct {
@@ -34,7 +39,8 @@ type Target struct {
 	// is more likely a wrong address than an outage.
 	reached atomic.Bool
 	// frozenAfter is how long a standby lets the leader be silent.
-	frozenAfter time.Duration
+	frozenAfter      time.Duration
+	largestStatement int
 }
 
 // New returns the target at url. It does not connect yet. log may be nil.
@@ -59,11 +65,14 @@ func New(url, task string, log *slog.Logger) (*Target, error) {
 		Control:         limitSilence,
 	}
 	config.DialFunc = dialer.DialContext
+	// A URL made for a pooler may choose a mode in which pgx cannot encode the
+	// control tables' values, or turn off the cache that this mode needs.
+	config.DefaultQueryExecMode, config.StatementCacheCapacity = pgx.QueryExecModeCacheStatement, cachedStatements
 	config.RuntimeParams["client_encoding"] = "UTF8"
 	if config.RuntimeParams["application_name"] == "" {
 		config.RuntimeParams["application_name"] = "redoline " + task
 	}
-	return &Target{config: config, task: task, log: log, frozenAfter: 6 * time.Second}, nil
+	return &Target{config: config, task: task, log: log, frozenAfter: 6 * time.Second, largestStatement: largestStatement}, nil
 }
 
 // String names the server and the database, and no secret.
@@ -85,11 +94,24 @@ func (t *Target) connect(ctx context.Context, writable bool) (*pgx.Conn, error) 
 	if t.reached.Load() || ctx.Err() != nil {
 		return nil, err
 	}
+	// pgconn tries each address, with TLS and without, and gives a line for each.
+	// It ends at a try that no other could better, so the server's last word counts.
+	cause := cmp.Or(errors.Unwrap(err), err)
+	lines := slices.Compact(strings.Split(cause.Error(), "\n"))
+	if joined, ok := cause.(interface{ Unwrap() []error }); ok {
+		for _, try := range joined.Unwrap() {
+			if sqlState(try) != "" {
+				cause = try
+			}
+		}
+	}
 	fault := &stop.Error{
-		Subject: t.String(), Problem: "cannot connect: " + cmp.Or(errors.Unwrap(err), err).Error(),
+		Subject: t.String(), Problem: "cannot connect: " + strings.Join(lines, "; "),
 		Remedy: "check --target, that the server is running and is the writer, and that this host can reach it",
 	}
-	switch code := sqlState(err); {
+	switch code := sqlState(cause); {
+	case code == insufficientPrivilege:
+		fault.Remedy = fmt.Sprintf("GRANT CONNECT ON DATABASE %s TO %s, and take out of --target any setting that this role may not make", quote(t.config.Database), quote(t.config.User))
 	case code == "3D000":
 		fault.Remedy = "create the database, or correct its name in --target"
 	case class(code) == "28":
@@ -102,4 +124,11 @@ func disconnect(conn *pgx.Conn) {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	_ = conn.Close(ctx) // The socket is closed whatever the server says.
+	// After a cancelled statement Close does nothing: pgconn asks the server to end
+	// it in the background. Were the process to exit first, the statement would run
+	// on, and keep the task's lock from a standby.
+	select {
+	case <-conn.PgConn().CleanupDone():
+	case <-ctx.Done():
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -25,6 +26,8 @@ type tx struct {
 	altered bool
 	// untouched is set if no transaction has ever been applied.
 	untouched bool
+	// setAside counts the exceptions stored.
+	setAside map[table.Name]int64
 }
 
 var errMoved = errors.New("another writer has moved the target's position")
@@ -38,7 +41,7 @@ func (s *session) Begin(ctx context.Context, from applier.Position) (applier.Tx,
 	if err := s.pipe.add(ctx, statement{sql: "BEGIN"}); err != nil {
 		return nil, err
 	}
-	return &tx{session: s, untouched: from.CommitTime.IsZero()}, s.pipe.add(ctx, statement{
+	return &tx{session: s, untouched: from.CommitTime.IsZero(), setAside: map[table.Name]int64{}}, s.pipe.add(ctx, statement{
 		sql:  "SELECT FROM redoline_control.tasks WHERE task = $1 AND topic = $2 AND next_offset = $3 FOR UPDATE",
 		text: true, params: [][]byte{[]byte(s.task), []byte(from.Topic), number(from.Offset)},
 		check: expectRows(1, errMoved),
@@ -69,7 +72,8 @@ const advanceSQL = `WITH counted AS (
 	DELETE FROM redoline_control.skips WHERE task = $1 AND $2 <> (SELECT topic FROM redoline_control.tasks WHERE task = $1 AND topic <> '')
 )
 UPDATE redoline_control.tasks SET topic = $2, next_offset = $3, sequence = $4, position = $5, selection = $6, commit_time = $7,
-	applied_at = clock_timestamp(), transactions = transactions + $8, changes = changes + $9, stop = NULL
+	applied_at = clock_timestamp(), transactions = transactions + $8, changes = changes + $9, stop = NULL,
+	published = $11, written_at = CASE WHEN $8 > 0 THEN clock_timestamp() ELSE written_at END
 WHERE task = $1`
 
 func (t *tx) Commit(ctx context.Context, p applier.Progress) error {
@@ -82,9 +86,13 @@ func (t *tx) Commit(ctx context.Context, p applier.Progress) error {
 	}
 	err := t.pipe.add(ctx, statement{sql: advanceSQL, text: true, check: expectRows(1, errMoved), params: [][]byte{
 		[]byte(t.task), []byte(p.To.Topic), number(p.To.Offset), number(p.To.Sequence), number(p.To.Source), []byte(p.To.Selection),
-		committed, number(p.Transactions), number(p.Changes), number(p.Bytes),
+		committed, number(p.Transactions), number(p.Changes), number(p.Bytes), number(p.To.Published),
 	}})
 	if err != nil {
+		return err
+	}
+	// A reload of the server's settings reaches a session at any moment.
+	if err := t.pipe.add(ctx, t.notReplica()); err != nil {
 		return err
 	}
 	// COMMIT may be sent only once every count has been checked.
@@ -124,7 +132,7 @@ func (t *tx) Try(ctx context.Context, write func() error) error {
 	if err := t.exec(ctx, "SAVEPOINT attempt"); err != nil {
 		return err
 	}
-	lifted, written := slices.Clone(t.lifted), slices.Clone(t.written)
+	lifted, written, setAside := slices.Clone(t.lifted), slices.Clone(t.written), maps.Clone(t.setAside)
 	err := write()
 	if err == nil {
 		// Constraints that the user deferred must speak now, or they would at COMMIT.
@@ -134,7 +142,7 @@ func (t *tx) Try(ctx context.Context, write func() error) error {
 		return err
 	}
 	t.pipe.reset()
-	t.lifted, t.written = lifted, written
+	t.lifted, t.written, t.setAside = lifted, written, setAside
 	if lost := t.exec(ctx, "ROLLBACK TO attempt; RELEASE attempt"); lost != nil {
 		return lost
 	}
