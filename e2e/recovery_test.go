@@ -76,6 +76,14 @@ func TestARefusalIsMendedOrSkipped(t *testing.T) {
 	l.awaitRows(p, ids, "1,2,3,5")
 	l.expect("SELECT operation, after->>'id' FROM redoline_control.exceptions", "insert|4")
 	l.exits(0, "diverged  app.t: 1 changes skipped", "status")
+
+	l.exec("ALTER TABLE app.t DROP CONSTRAINT four; INSERT INTO app.t (id) VALUES (4)")
+	l.exits(1, "no table", "skip", "--repaired", "app.other", "--yes")
+	l.exits(2, "add --yes", "skip", "--repaired", "app.t")
+	l.exits(0, "its 1 set-aside rows", "skip", "--repaired", "app.t", "--yes")
+	l.sql("DELETE FROM t WHERE id = 4;\nCOMMIT;")
+	l.catchUp("capture")
+	l.awaitRows(p, ids, "1,2,3,5")
 }
 
 func TestRestoredAndSecondTargetsCatchUp(t *testing.T) {
@@ -104,10 +112,30 @@ func TestRestoredAndSecondTargetsCatchUp(t *testing.T) {
 	for _, r := range []*route{l.route, whole, bare, l.withEmptyTarget()} {
 		r.catchUp("apply")
 		r.expect(ids, "1,2,3")
+		r.exits(0, "behind    0 changes", "status")
 		if s := r.status().Apply; len(s.Diverged) > 0 {
 			t.Errorf("status is %+v", s)
 		}
 	}
+}
+
+func TestANewTaskThatStartsTooEarly(t *testing.T) {
+	t.Parallel()
+	l := newLive(t, server.Options{}, "binary")
+	l.sql("CREATE TABLE t (id NUMBER(9));")
+	l.catchUp("run")
+	early := fmt.Sprint(l.status().Apply.Position)
+	l.sql(insert(1))
+	l.catchUp("run")
+	reached := fmt.Sprint(l.status().Apply.Position)
+	l.sql(insert(2))
+
+	l.task += "b"
+	l.exits(1, "would be applied twice", "run", "--start-at", early, "--until-caught-up")
+	l.exits(1, "cannot be skipped", "skip", "--yes")
+	l.exits(0, "The position is set", "replay", "--start-at", reached, "--yes")
+	l.catchUp("apply")
+	l.expect(ids, "1,2")
 }
 
 func TestAnInterruptedCatchUpFails(t *testing.T) {

@@ -78,9 +78,10 @@ func (f *consentFlags) ask(cmd *cobra.Command) error {
 
 func skipCommand() *cobra.Command {
 	var (
-		task    taskFlags
-		url     string
-		consent consentFlags
+		task     taskFlags
+		url      string
+		consent  consentFlags
+		repaired []string
 	)
 	cmd := &cobra.Command{
 		Use:   "skip",
@@ -88,9 +89,13 @@ func skipCommand() *cobra.Command {
 		Long: `Skip lets the applier pass the stop that it is at. Of that transaction, the
 changes that the target refuses go to redoline_control.exceptions, and the rest
 is applied. Later changes to those rows go there too. The table shows as
-diverged from then on. An applier that waits at the stop goes on by itself.`,
-		Example: `  redoline skip --task hr --target postgres://app@localhost/hr`,
-		Args:    cobra.NoArgs,
+diverged from then on. An applier that waits at the stop goes on by itself.
+
+With --repaired it skips nothing. It takes your word that a table equals the
+source's at the task's position, and clears its mark and its set-aside rows.`,
+		Example: `  redoline skip --task hr --target postgres://app@localhost/hr
+  redoline skip --task hr --target postgres://app@localhost/hr --repaired hr.jobs`,
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := topics.CheckName(task.name); err != nil {
 				return err
@@ -98,6 +103,9 @@ diverged from then on. An applier that waits at the stop goes on by itself.`,
 			target, err := postgres.New(url, task.name, slog.Default())
 			if err != nil {
 				return err
+			}
+			if cmd.Flags().Changed("repaired") {
+				return declareRepaired(cmd, consent, target, repaired)
 			}
 			s, err := target.Status(cmd.Context())
 			if err != nil {
@@ -119,6 +127,7 @@ diverged from then on. An applier that waits at the stop goes on by itself.`,
 	optional(cmd, "kafka")
 	addTargetFlag(cmd, &url)
 	require(cmd, "target")
+	cmd.Flags().StringArrayVar(&repaired, "repaired", nil, "a `table`, as SCHEMA.TABLE, that you have made equal to the source's; repeat it for more, or give % for all")
 	consent.add(cmd)
 	return cmd
 }

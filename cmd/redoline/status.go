@@ -90,7 +90,7 @@ func (s status) print(w io.Writer) {
 	fmt.Fprintf(w, "apply     %s; last moved %s\n", a.State, ago(a.AppliedAt))
 	fmt.Fprintf(w, "          position %d, %d changes in %d transactions, %d skipped\n", a.Position, a.Changes, a.Transactions, a.Skipped)
 	if c := s.Capture; c != nil {
-		fmt.Fprintf(w, "behind    %d changes\n", max(c.Changes-a.Changes, 0))
+		fmt.Fprintf(w, "behind    %d changes\n", max(c.Changes-a.Published, 0))
 	}
 	for _, d := range a.Diverged {
 		fmt.Fprintf(w, "diverged  %s: %d changes skipped since %s\n", d.Name, d.Skipped, d.Since.Format(time.RFC3339))
