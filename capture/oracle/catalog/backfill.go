@@ -44,6 +44,54 @@ func backfillsOf(t *dictionary.Table, layout *dictionary.Layout) (all []backfill
 	return all
 }
 
+// strayBits watches a guard column for bits that no column is known to have. A
+// dictionary that was guessed or typed can lack a column's bit, or miscount it.
+type strayBits struct{ guard, known int }
+
+func strayBitsOf(t *dictionary.Table) (all []strayBits) {
+	for _, g := range t.Columns {
+		known := 0
+		for _, c := range t.Columns {
+			if c.Guard == g.Name {
+				known++
+			}
+		}
+		if known > 0 || g.BitsSpent {
+			all = append(all, strayBits{g.Position - 1, known})
+		}
+	}
+	return all
+}
+
+// gained reports whether an update sets such a bit.
+func (s strayBits) gained(row *redo.Row) bool {
+	before, after := row.Before.At(s.guard), row.After.At(s.guard)
+	for bit := s.known; bit < 8*len(after); bit++ {
+		if isSet(after, bit) && !isSet(before, bit) {
+			return true
+		}
+	}
+	return false
+}
+
+func isSet(bits []byte, bit int) bool { return bit/8 < len(bits) && bits[bit/8]>>(bit%8)&1 != 0 }
+
+// resolveBackfills gives the backfilled columns of a row's images their values.
+func (t *Table) resolveBackfills(row *redo.Row, before, after [][]byte) error {
+	stray := row.Op == schemas.OpUpdate && slices.ContainsFunc(t.strays, func(s strayBits) bool { return s.gained(row) })
+	for i := range t.backfills {
+		b := &t.backfills[i]
+		// The bit may be this column's, and the update one from the default to NULL.
+		if stray && !t.layout.Columns[b.column].NotNull && len(before[b.column]) == 0 && schemas.Value(after[b.column]).IsNull() {
+			return redo.Gap(fmt.Sprintf("column %s was added with a default, and the dictionary does not tell whether an update made it NULL; grant SELECT on SYS.ECOL$", b.name))
+		}
+		if err := b.resolve(row, before, after); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // resolve replaces a NULL that may stand for the default. Where it cannot tell,
 // the column becomes one that was not logged.
 func (b *backfill) resolve(row *redo.Row, before, after [][]byte) error {
@@ -69,7 +117,7 @@ func (b *backfill) replace(image [][]byte, stored redo.Image, op schemas.Op) {
 		bits = stored.At(b.guard)
 	}
 	switch {
-	case b.bit/8 < len(bits) && bits[b.bit/8]>>(b.bit%8)&1 != 0:
+	case isSet(bits, b.bit):
 	case op == schemas.OpUpdate && b.guard >= 0 && bits == nil:
 		image[b.column] = nil
 	default:

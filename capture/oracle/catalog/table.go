@@ -29,6 +29,7 @@ type Table struct {
 	patched   []schemas.Encoder
 	positions []int
 	backfills []backfill
+	strays    []strayBits
 	// segment is the data object of the last row.
 	segment uint32
 	// unbounded holds the interval partitions whose bounds are not known yet.
@@ -61,7 +62,7 @@ func (t *Table) lay() error {
 		t.encoders, t.positions = append(t.encoders, layout.Decoders[i]), append(t.positions, c.Position-1)
 	}
 	t.before, t.after = make([][]byte, len(t.positions)), make([][]byte, len(t.positions))
-	t.backfills, t.patched = backfillsOf(t.Source, layout), t.patchedEncoders()
+	t.backfills, t.strays, t.patched = backfillsOf(t.Source, layout), strayBitsOf(t.Source), t.patchedEncoders()
 	return nil
 }
 
@@ -91,8 +92,8 @@ func (t *Table) appendRow(dst []byte, row *redo.Row, encoders []schemas.Encoder,
 	if row.Op != schemas.OpDelete {
 		after = t.pick(t.after, row.After, row.Op)
 	}
-	for i := range t.backfills {
-		if err := t.backfills[i].resolve(row, before, after); err != nil {
+	if len(t.backfills) > 0 {
+		if err := t.resolveBackfills(row, before, after); err != nil {
 			return dst, err
 		}
 	}

@@ -155,11 +155,7 @@ func (r *Reader) resume(ctx context.Context) error {
 func (r *Reader) newDecoder() *redo.Decoder {
 	d := redo.NewDecoder(r.Catalog, r.sorter, func() string { return r.recent })
 	d.Container, d.Began = r.Catalog.Database().Container, r.began
-	if r.Live != nil { // All its threads are read, so no commit lies elsewhere.
-		d.OnDead = func(id string, changes int, at redo.SCN) {
-			r.Log.Warn("dropped a dead transaction: its undo slot was reused, and it had not committed", "transaction", id, "changes", changes, "scn", at)
-		}
-	}
+	d.AllThreads = r.Live != nil
 	return d
 }
 

@@ -49,7 +49,7 @@ func (r *Reader) Statements(ctx context.Context, upTo redo.SCN) ([]catalog.State
 	for {
 		decoder := redo.NewDecoder(found, s, func() string { return "" })
 		decoder.OnHeadless = func(sorter.Commit, *sorter.Transaction) error { return nil }
-		decoder.OnDead = func(string, int, redo.SCN) {} // It is reported when the task reads it.
+		decoder.AllThreads = true
 		branch, err := r.replay(ctx, from, threads.Cursor{}, nil, func(m Merge, waiting bool) bool { return waiting && (m.AtEnd() || m.Position() >= upTo) },
 			func(m Merge) error {
 				if m.SCN() > upTo {

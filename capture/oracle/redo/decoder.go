@@ -20,10 +20,9 @@ type Decoder struct {
 	// OnHeadless is told of a commit whose beginning was not read. If it returns
 	// nil, whatever was read of the transaction is handed on.
 	OnHeadless func(commit sorter.Commit, rows *sorter.Transaction) error
-	// OnDead is told of a transaction that is dropped with its changes, since its
-	// slot was reused with no end read. If it is nil that is an error, as the end
-	// may lie in a thread that is not read.
-	OnDead func(id string, changes int, at SCN)
+	// AllThreads is set if no thread can be missing. A transaction whose slot is
+	// reused with no end read is then a gap, where it is otherwise an error.
+	AllThreads bool
 	// Container, if set, is the only one whose transactions need their beginnings.
 	Container *uint16
 	// Began is the SCN below which a replay is of redo from before the task's start.

@@ -2,6 +2,8 @@ package redo
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"time"
 
@@ -105,16 +107,31 @@ func (d *Decoder) find(key slotKey, sequence uint32) (*transaction, error) {
 }
 
 // evict handles a transaction whose slot is used again although its end was not
-// read. That is harmless if it has nothing to lose, or is dead. Only a later
-// sequence shows that: any other means that records are repeated or out of order.
+// read. That is harmless if it has nothing to lose. Otherwise a crash has most
+// likely killed it, but only if the successor's sequence is later: any other
+// means that records are repeated or out of order.
 func (d *Decoder) evict(key slotKey, t *transaction, successor uint32) error {
-	if !d.replay && (!t.rows.Empty() || t.ddl != nil) {
-		if d.OnDead == nil || successor <= t.sequence {
-			return fmt.Errorf("transaction %s uses the slot of %s, whose end is not in the logs read", key.xid(successor), key.xid(t.sequence))
-		}
-		d.OnDead(key.xid(t.sequence), t.rows.Changes(), d.record.SCN)
+	if d.replay || t.rows.Empty() && t.ddl == nil {
+		d.sorter.Discard(t.rows)
+		d.forget(key, t)
+		return nil
 	}
-	d.sorter.Discard(t.rows)
+	id := key.xid(t.sequence)
+	if !d.AllThreads || successor <= t.sequence {
+		return fmt.Errorf("transaction %s uses the slot of %s, whose end is not in the logs read", key.xid(successor), id)
+	}
+	changed, err := t.rows.Tables()
+	if err != nil {
+		return err
+	}
+	for _, number := range slices.Sorted(maps.Keys(changed)) {
+		if table := d.catalog.ByID(number); table != nil {
+			t.gap(table, "transaction "+id+" changed it and has no end in the log; if an instance crashed then, it was rolled back and nothing is missing")
+		} else {
+			t.rows.Void(number)
+		}
+	}
+	d.ended = append(d.ended, ending{rows: t.rows, commit: sorter.Commit{ID: id, Position: d.record.SCN, Time: time.Unix(d.clockUnix, 0).UTC()}})
 	d.forget(key, t)
 	return nil
 }
