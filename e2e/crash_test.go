@@ -17,7 +17,7 @@ func survivesKills(t *testing.T, changes, serviceKills, brokerKills int) {
 	random := rand.New(rand.NewPCG(seed, 0))
 	broker, err := services.StartKafka(t.Context())
 	must(t, err)
-	defer broker.Stop()
+	t.Cleanup(func() { must(t, broker.Stop()) })
 	g := generate(t, "--changes", fmt.Sprint(changes), "--seed", fmt.Sprint(seed), "--log-size", "1048576")
 	r := g.route(t)
 	r.kafka = broker.Addr()

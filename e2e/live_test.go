@@ -51,9 +51,9 @@ func (l *live) begin(text string) *script.Runner {
 	return runner
 }
 
-func (l *live) run(more ...string) *harness.Process {
+func (l *live) run() *harness.Process {
 	l.Helper()
-	p := l.start("run", more...)
+	p := l.start("run")
 	l.awaitLog(p, "capturing")
 	return p
 }

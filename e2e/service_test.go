@@ -58,7 +58,7 @@ func TestUnreachableServersAreNamed(t *testing.T) {
 	t.Parallel()
 	server, err := services.StartPostgres(t.Context())
 	must(t, err)
-	defer server.Stop()
+	t.Cleanup(func() { must(t, server.Stop()) })
 	must(t, server.Kill())
 	address := regexp.MustCompile(`127[0-9.:]+`).FindString(server.URL())
 

@@ -45,7 +45,7 @@ otherwise, and waits for more. Columns that the source did not log are left out.
 		},
 	}
 	task.add(cmd)
-	t.windowFlags.add(cmd)
+	t.add(cmd)
 	cmd.Flags().Int64Var(&offset, "offset", 0, "begin with the first transaction at or after this Kafka offset")
 	cmd.Flags().BoolVar(&untilCaughtUp, "until-caught-up", false, "exit after all that is published now")
 	cmd.Flags().BoolVar(&style.JSON, "json", false, "print a JSON object for each change")

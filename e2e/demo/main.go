@@ -34,7 +34,7 @@ func main() {
 	}
 }
 
-func run(ctx context.Context) error {
+func run(ctx context.Context) (err error) {
 	dir, err := os.MkdirTemp("", "redoline-demo-")
 	if err != nil {
 		return err
@@ -45,12 +45,12 @@ func run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer target.Stop()
+	defer func() { err = errors.Join(err, target.Stop()) }()
 	broker, err := embedded.Start()
 	if err != nil {
 		return err
 	}
-	defer broker.Stop()
+	defer func() { err = errors.Join(err, broker.Stop()) }()
 	oracle, err := server.Start(server.Options{Dir: filepath.Join(dir, "oracle")})
 	if err != nil {
 		return err

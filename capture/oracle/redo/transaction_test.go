@@ -10,7 +10,7 @@ func TestAReusedSlotIsAGapOrAnError(t *testing.T) {
 	for name, c := range map[string]struct {
 		running   bool
 		successor uint32
-		gapped   []string
+		gapped    []string
 	}{
 		"a running database":  {true, 6, []string{"7.1.5"}},
 		"a folder":            {false, 6, nil},

@@ -31,9 +31,12 @@ const (
 	Shapes = "shapes"
 	// Bulk is one transaction that inserts all its rows into one table.
 	Bulk = "bulk"
-	// Hot mostly updates a hundred rows, Wide has rows of a hundred columns, and
-	// Tables spreads its changes over 154 tables. All have foreign keys.
-	Hot, Wide, Tables = "hot", "wide", "tables"
+	// Hot mostly updates a hundred rows.
+	Hot = "hot"
+	// Wide has rows of a hundred columns.
+	Wide = "wide"
+	// Tables spreads its changes over 154 tables, in pairs of a parent and a child.
+	Tables = "tables"
 )
 
 // What Generate writes in its folder.
