@@ -134,7 +134,9 @@ func (p *Postgres) serverCommand() *exec.Cmd {
 func (p *Postgres) program(ctx context.Context, name string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, filepath.Join(p.bin, name), args...)
 	cmd.Dir = p.dir // The caller's folder may be closed to the owner.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: p.owner.credential}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: p.owner.credential, Setpgid: true}
+	// pg_basebackup has a child, which would outlive it and hold its output open.
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	return cmd
 }
 
