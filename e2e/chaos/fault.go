@@ -135,13 +135,23 @@ func (r *rig) strikeTarget(ctx context.Context, f fault) error {
 	defer excuseAll(r.appliers[:], noTarget)()
 	switch f.action {
 	case promote:
-		return r.target.failOver(ctx, longestShort, f.length)
+		return r.target.failOver(ctx, func() { r.awaitCommit(ctx) }, f.length)
 	case kill, freeze:
 		return strikeServer(ctx, f, r.target.primary.Load())
 	default:
 		hold(ctx, f, r.target.clients...)
 		return nil
 	}
+}
+
+// awaitCommit waits for a commit in the target, for a promotion to lose. It gives
+// up soon, as other faults may hold up the route.
+func (r *rig) awaitCommit(ctx context.Context) {
+	const inFlight, longest = 300 * time.Millisecond, 5 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, longest)
+	defer cancel()
+	since := time.Now().Add(inFlight)
+	_ = await(ctx, "the target commits", func() bool { return r.reader.view().advancedAt.After(since) })
 }
 
 // daemon is a broker or PostgreSQL.

@@ -30,6 +30,7 @@ type rig struct {
 	kafka              kafka
 	target             target
 	captures, appliers pair
+	reader             *reader
 }
 
 func (r *rig) services() []*service { return slices.Concat(r.captures[:], r.appliers[:]) }

@@ -23,7 +23,6 @@ type trial struct {
 	// overtime is nil, or ready once no more rounds may begin.
 	overtime <-chan time.Time
 	topic    *auditor
-	reader   *reader
 	tally    tally
 }
 

@@ -34,12 +34,12 @@ func (t *target) addReplica(ctx context.Context) (err error) {
 	return err
 }
 
-// failOver promotes the replica, which lacks the commits of the last lag. The
+// failOver promotes the replica, which lacks what commits while lag runs. The
 // appliers' address leads to it for readOnly before it takes writes, as a
 // cluster's endpoint can. The new primary then gets a replica of its own.
-func (t *target) failOver(ctx context.Context, lag, readOnly time.Duration) error {
+func (t *target) failOver(ctx context.Context, lag func(), readOnly time.Duration) error {
 	resume := disturb(stall, t.shipping)
-	sleep(ctx, lag)
+	lag()
 	next := t.replica
 	for _, client := range t.clients {
 		client.Redirect(next.Addr())
