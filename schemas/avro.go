@@ -145,6 +145,9 @@ func TableOf(text string) (*table.Table, error) {
 	if err := json.Unmarshal([]byte(text), &r); err != nil {
 		return nil, fmt.Errorf("read a table's definition: %w", err)
 	}
+	if r.Table != nil && slices.ContainsFunc(r.Table.Columns, func(c table.Column) bool { return c.Type.Kind == 0 }) {
+		return nil, fmt.Errorf("the definition of %s has a column with no kind", r.Table.Name)
+	}
 	return r.Table, nil
 }
 
