@@ -25,7 +25,6 @@ type Merge struct {
 	threads []*thread
 	// first is the thread whose record Peek returned.
 	first *thread
-	bytes int64
 
 	survey   *Survey
 	surveyed time.Time
@@ -73,7 +72,7 @@ func (m *Merge) resurvey(ctx context.Context) (err error) {
 func (m *Merge) relist(t *thread, listed Thread) {
 	t.listed = listed
 	if t.ended && slices.ContainsFunc(listed.Logs, func(l Log) bool { return l.Sequence >= t.place.Sequence }) {
-		t.ended, t.waiting, t.troubled = false, false, time.Time{}
+		t.ended, t.waiting, t.lacked = false, false, false
 	}
 }
 
@@ -197,9 +196,6 @@ func (m *Merge) Passed(c Cursor) bool {
 
 // Branch returns the incarnation that is known to follow this one, or nil.
 func (m *Merge) Branch() *Branch { return m.survey.Branch }
-
-// Bytes returns how much redo has been read.
-func (m *Merge) Bytes() int64 { return m.bytes }
 
 // AtEnd reports whether every record that has been written is passed. It holds
 // only after Peek has returned nil.

@@ -88,8 +88,6 @@ type Trouble struct {
 	Overtaken bool
 	// Failures has one error for each copy. There are none if no copy is listed.
 	Failures []Failure
-	// Lasted is how long the trouble has stood.
-	Lasted time.Duration
 }
 
 // Failure is why one copy of a log could not be read.

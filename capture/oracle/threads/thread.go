@@ -27,9 +27,9 @@ type thread struct {
 	// written is the time of the last LWN read.
 	written time.Time
 
-	// failures are of the copies of the present log. troubled is when the first came.
+	// failures are of the copies of the present log. lacked is set once none was left to try.
 	failures []Failure
-	troubled time.Time
+	lacked   bool
 	// waiting is set once there is nothing more to read, until the next round.
 	// ended is set if the last log is then finished too.
 	waiting, ended bool
@@ -91,19 +91,18 @@ func (t *thread) read() error {
 		t.close()
 		t.place = Place{Thread: t.place.Thread, Sequence: t.place.Sequence + 1, Block: redo.FirstBlock, Floor: t.header.NextSCN, Joins: !t.header.EndsThread, Behind: t.place.Behind}
 		// The survey may be older than the log that follows.
-		t.failures, t.troubled, t.merge.fresh = nil, time.Time{}, false
+		t.failures, t.lacked, t.merge.fresh = nil, false, false
 		return nil
 	case err != nil:
 		return err
 	case t.place.Index > 0 && t.place.Index >= len(lwn.Records):
 		return fmt.Errorf("block %d does not hold what was read there before", lwn.Block)
 	}
-	t.merge.bytes += int64(t.log.Block()-lwn.Block) * int64(t.header.BlockSize)
 	t.records, t.place.Floor = lwn.Records, max(t.place.Floor, lwn.SCN)
 	if t.merge.survey.Lags {
 		t.written = lwn.Time()
 	}
-	t.failures, t.troubled = nil, time.Time{}
+	t.failures, t.lacked = nil, false
 	if len(t.records) == 0 {
 		t.place.Block = t.log.Block()
 	}
@@ -120,7 +119,7 @@ func (t *thread) recheck() error {
 		return errors.New("it is unfinished, and the log has been archived")
 	}
 	if t.waiting = t.header.Online(); t.waiting {
-		t.failures, t.troubled = nil, time.Time{}
+		t.failures, t.lacked = nil, false
 	} else {
 		t.log.Reset(t.file, t.header, t.place.Block)
 	}
@@ -173,7 +172,7 @@ func (t *thread) open(ctx context.Context) error {
 
 // needsSurvey is false for a thread that is known to have nothing more, and can
 // wait for the survey that comes in its turn.
-func (t *thread) needsSurvey() bool { return !t.ended && t.troubled.IsZero() || len(t.failures) > 0 }
+func (t *thread) needsSurvey() bool { return !t.ended && !t.lacked || len(t.failures) > 0 }
 
 // checkJoin refuses a log that does not carry on from the one before.
 func (t *thread) checkJoin() error {
@@ -206,10 +205,8 @@ func (t *thread) nextCopy() (string, bool) {
 
 // lack handles a log of which no copy is left to try.
 func (t *thread) lack(ctx context.Context) error {
-	if t.troubled.IsZero() {
-		t.troubled = time.Now()
-	}
-	trouble := Trouble{Thread: t.place.Thread, Sequence: t.place.Sequence, SCN: t.place.Floor, Failures: t.failures, Lasted: time.Since(t.troubled)}
+	t.lacked = true
+	trouble := Trouble{Thread: t.place.Thread, Sequence: t.place.Sequence, SCN: t.place.Floor, Failures: t.failures}
 	if logs := t.listed.Logs; len(logs) > 0 {
 		trouble.Overtaken = logs[len(logs)-1].Sequence >= t.place.Sequence
 	}
