@@ -2,6 +2,7 @@
 MAKEFLAGS += --no-print-directory
 
 FUZZTIME ?= 10s
+FUZZJOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 # Property tests draw from this seed; 0 asks for a new one.
 export RAPID_SEED ?= 1
 SYSTEMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
@@ -53,16 +54,12 @@ soak: bin/services ## Run the long tests
 interop: bin/services $(VENV)/ready ## Run the tests that install other programs: Prometheus, a browser, stock consumers (flags in ARGS)
 	REDOLINE_TEST_PYTHON=$(VENV)/bin/python bin/services with -- go test -tags interop -timeout 60m -count 1 -v -run Interop $(ARGS) ./e2e/
 
-# go test fuzzes only one target of one package at a time.
-fuzz: ## Run each fuzz target for FUZZTIME (10s)
-	@set -e; packages=$$(go list ./...); \
-	for package in $$packages; do \
-		tests=$$(go test -list '^Fuzz' $$package) || { echo "$$tests"; exit 1; }; \
-		for target in $$(echo "$$tests" | grep '^Fuzz'); do \
-			echo "$$package: $$target"; \
-			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $$package; \
-		done; \
-	done
+# go test fuzzes only one target of one package at a time, so each gets a run of its own, with one worker.
+fuzz: ## Run each fuzz target for FUZZTIME (10s), FUZZJOBS at a time (one for each core)
+	@git grep -o '^func Fuzz[A-Za-z0-9_]*' -- '*_test.go' | sed 's|/[^/]*:func | |' | xargs -L 1 -P $(FUZZJOBS) sh -c \
+		'if out=$$(go test -run "^$$" -fuzz "^$$1$$" -fuzztime $(FUZZTIME) -parallel 1 ./$$0 2>&1); \
+		then echo "ok   $$0 $$1 $$(echo "$$out" | grep execs: | tail -n 1)"; \
+		else echo "FAIL $$0 $$1"; echo "$$out" | tail -n 40; exit 1; fi'
 
 lint: $(VENV)/ready ## Run go vet and golangci-lint, and for the Python example ruff and mypy
 	go vet -tags soak,interop ./...
