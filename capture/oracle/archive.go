@@ -16,7 +16,6 @@ import (
 	"redoline/capture/oracle/redo"
 	"redoline/capture/oracle/redoreader"
 	"redoline/capture/oracle/threads"
-	"redoline/capture/oracle/window"
 	"redoline/capture/sorter"
 	"redoline/pkg/mapping"
 	"redoline/pkg/moment"
@@ -28,13 +27,13 @@ type Archive struct {
 	folder     *archive.Folder
 	dictionary *dictionary.Dictionary
 	options    catalog.Options
-	window     window.Window
+	window     moment.Window
 	log        *slog.Logger
 }
 
 // NewArchive checks the dictionary and the folder, so that a slip in either is
 // told before any topic is made.
-func NewArchive(folder, dictionaryFile string, rules mapping.Rules, w window.Window, log *slog.Logger) (*Archive, error) {
+func NewArchive(folder, dictionaryFile string, rules mapping.Rules, w moment.Window, log *slog.Logger) (*Archive, error) {
 	d, err := dictionary.Load(dictionaryFile)
 	if err != nil {
 		return nil, err

@@ -21,7 +21,6 @@ import (
 	"redoline/capture/oracle/logminer"
 	"redoline/capture/oracle/redoreader"
 	"redoline/capture/oracle/threads"
-	"redoline/capture/oracle/window"
 	"redoline/capture/sorter"
 	"redoline/pkg/mapping"
 	"redoline/pkg/moment"
@@ -58,7 +57,7 @@ type Database struct {
 	Loads bool
 
 	Rules  mapping.Rules
-	Window window.Window
+	Window moment.Window
 	Log    *slog.Logger
 
 	// reached is set once the database has answered. Before that, no answer is

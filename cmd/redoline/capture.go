@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"redoline/capture"
-	"redoline/capture/oracle/window"
 	"redoline/pkg/mapping"
+	"redoline/pkg/moment"
 	"redoline/pkg/plans"
 	"redoline/pkg/stop"
 	"redoline/schemas/registry"
@@ -101,7 +101,7 @@ func (f *captureFlags) captureTask() (t *capture.Task, err error) {
 	for _, notice := range t.Rules.Notices() {
 		slog.Warn(notice, "task", f.name)
 	}
-	opened, err := f.open(t.Rules, window.Window{UntilCaughtUp: f.untilCaughtUp}) // A slip is told before any topic is made.
+	opened, err := f.open(t.Rules, moment.Window{UntilCaughtUp: f.untilCaughtUp}) // A slip is told before any topic is made.
 	// A new task with no mode would be taken for one that loads, and begin where the others stand.
 	if _, loadable := opened.(capture.Loadable); !loadable {
 		t.Mode = plans.CDC
@@ -120,7 +120,7 @@ func (f *captureFlags) service(schemas *registry.Server) (s *capture.Service, er
 		Schemas: schemas, SpillDir: f.spillDir, Standby: f.standby, LogRetention: f.retention,
 		Loads: capture.Loads{Backlog: int64(f.backlog), ChunkBytes: int64(f.chunk)},
 		Source: func(rules mapping.Rules) (capture.Source, error) {
-			return f.open(rules, window.Window{UntilCaughtUp: f.untilCaughtUp})
+			return f.open(rules, moment.Window{UntilCaughtUp: f.untilCaughtUp})
 		},
 	}
 	if f.registry != "" {

@@ -7,8 +7,8 @@ import (
 
 	"redoline/applier/kafka"
 	"redoline/capture"
-	"redoline/capture/oracle/window"
 	"redoline/pkg/finding"
+	"redoline/pkg/moment"
 	"redoline/pkg/plans"
 	"redoline/pkg/stop"
 	"redoline/pkg/table"
@@ -44,7 +44,7 @@ nothing, and prints each problem with its fix. It exits with 1 if any is an erro
 				if err != nil {
 					return err
 				}
-				opened, err = source.open(rules, window.Window{UntilCaughtUp: true})
+				opened, err = source.open(rules, moment.Window{UntilCaughtUp: true})
 				if err != nil {
 					return err
 				}

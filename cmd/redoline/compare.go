@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"redoline/capture/oracle/compare"
-	"redoline/capture/oracle/window"
 	"redoline/pkg/mapping"
+	"redoline/pkg/moment"
 	"redoline/pkg/stop"
 )
 
@@ -43,7 +43,7 @@ Exit status: 0 if they agree, 1 if they differ or either fails.`,
 			if err != nil {
 				return err
 			}
-			d.Window = window.Window{Start: stretch.start.Moment, Stop: stretch.stop.Moment}
+			d.Window = moment.Window{Start: stretch.start.Moment, Stop: stretch.stop.Moment}
 			boundHeap(int64(memory.budget), int64(memory.budget))
 			c.Memory, c.SpillDir = int64(memory.budget), memory.spillDir
 			var summary compare.Summary

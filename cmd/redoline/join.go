@@ -7,7 +7,6 @@ import (
 
 	"redoline/applier/kafka"
 	"redoline/capture/oracle"
-	"redoline/capture/oracle/window"
 	"redoline/pkg/moment"
 	"redoline/pkg/plans"
 	"redoline/pkg/table"
@@ -36,7 +35,7 @@ func (f *runFlags) joinFullLoad(ctx context.Context) error {
 	} else if err == nil && !status.Heartbeat.IsZero() {
 		return nil
 	}
-	source, err := f.open(task.Rules, window.Window{})
+	source, err := f.open(task.Rules, moment.Window{})
 	database, ok := source.(*oracle.Database)
 	if err != nil || !ok {
 		return err

@@ -13,9 +13,9 @@ import (
 
 	"redoline/applier/postgres"
 	"redoline/capture"
-	"redoline/capture/oracle/window"
 	"redoline/capture/preview"
 	"redoline/pkg/dms"
+	"redoline/pkg/moment"
 	"redoline/pkg/plans"
 	"redoline/pkg/stop"
 )
@@ -89,7 +89,7 @@ func (f *planFlags) plan(ctx context.Context) (_ *preview.Plan, err error) {
 		return nil, err
 	}
 	if f.url != "" && f.dms.err == nil {
-		opened, err := f.open(o.Rules, window.Window{UntilCaughtUp: true})
+		opened, err := f.open(o.Rules, moment.Window{UntilCaughtUp: true})
 		if err != nil {
 			return nil, err
 		}

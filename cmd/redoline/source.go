@@ -16,10 +16,10 @@ import (
 	"redoline/capture/oracle"
 	"redoline/capture/oracle/connect"
 	"redoline/capture/oracle/logfile"
-	"redoline/capture/oracle/window"
 	"redoline/capture/preview"
 	"redoline/pkg/finding"
 	"redoline/pkg/mapping"
+	"redoline/pkg/moment"
 	"redoline/pkg/plans"
 	"redoline/pkg/stop"
 	"redoline/pkg/table"
@@ -134,7 +134,7 @@ type source interface {
 	Check(context.Context) ([]finding.Finding, []*table.Table)
 }
 
-func (f *sourceFlags) open(rules mapping.Rules, w window.Window) (source, error) {
+func (f *sourceFlags) open(rules mapping.Rules, w moment.Window) (source, error) {
 	if err := errors.Join(f.check(), f.checkMode()); err != nil {
 		return nil, err
 	}
@@ -156,7 +156,7 @@ func (f *sourceFlags) open(rules mapping.Rules, w window.Window) (source, error)
 	return d, err
 }
 
-func (f *sourceFlags) archive(folder string, rules mapping.Rules, w window.Window) (source, error) {
+func (f *sourceFlags) archive(folder string, rules mapping.Rules, w moment.Window) (source, error) {
 	switch {
 	case f.mode != "" && f.mode != "cdc":
 		return nil, stop.Misuse("--mode "+f.mode, "archived logs hold only changes", "give --mode cdc")

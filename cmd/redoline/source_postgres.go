@@ -3,16 +3,16 @@ package main
 import (
 	"log/slog"
 
-	"redoline/capture/oracle/window"
 	"redoline/capture/postgres"
 	"redoline/pkg/mapping"
+	"redoline/pkg/moment"
 	"redoline/pkg/plans"
 	"redoline/pkg/stop"
 )
 
 func (f *databaseFlags) isPostgres() bool { return postgres.IsURL(f.url) }
 
-func (f *sourceFlags) postgres(rules mapping.Rules, w window.Window) (source, error) {
+func (f *sourceFlags) postgres(rules mapping.Rules, w moment.Window) (source, error) {
 	switch {
 	case f.reader+f.primary+f.asm+f.localLogs+f.dictionary != "":
 		return nil, stop.Misuse("--source", "--reader, --primary, --asm, --local-logs and --dictionary serve only Oracle", "leave them out")

@@ -7,9 +7,9 @@ import (
 
 	"redoline/applier"
 	"redoline/applier/kafka"
-	"redoline/capture/oracle/window"
 	"redoline/health"
 	"redoline/pkg/finding"
+	"redoline/pkg/moment"
 	"redoline/pkg/stop"
 	"redoline/pkg/table"
 	"redoline/pkg/topics"
@@ -71,7 +71,7 @@ func (f *runFlags) needWholeRows(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s, err := f.open(rules, window.Window{UntilCaughtUp: true})
+	s, err := f.open(rules, moment.Window{UntilCaughtUp: true})
 	if err != nil {
 		return err
 	}

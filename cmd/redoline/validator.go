@@ -9,8 +9,8 @@ import (
 
 	"redoline/applier/postgres"
 	captureoracle "redoline/capture/oracle"
-	"redoline/capture/oracle/window"
 	capturepostgres "redoline/capture/postgres"
+	"redoline/pkg/moment"
 	"redoline/pkg/stop"
 	"redoline/validator"
 	oraclereader "redoline/validator/oracle"
@@ -92,7 +92,7 @@ func (f *validatorFlags) prepare(cmd *cobra.Command) (_ *bench, err error) {
 	if v.Rules, err = from.rules(v.Task.Name); err != nil {
 		return nil, err
 	}
-	opened, err := from.open(v.Rules, window.Window{UntilCaughtUp: true})
+	opened, err := from.open(v.Rules, moment.Window{UntilCaughtUp: true})
 	if err != nil {
 		return nil, err
 	}

@@ -10,9 +10,9 @@ import (
 
 	"redoline/capture"
 	"redoline/capture/oracle"
-	"redoline/capture/oracle/window"
 	"redoline/capture/sorter"
 	"redoline/e2e/orasim/server"
+	"redoline/pkg/moment"
 	"redoline/pkg/stop"
 )
 
@@ -59,7 +59,7 @@ func TestAFolderGivesWholeValuesAndGaps(t *testing.T) {
 	text, textErr := json.Marshal(d)
 	file := filepath.Join(t.TempDir(), "dictionary.json")
 	check(t, err, textErr, os.WriteFile(file, text, 0o600), s.SwitchLogs())
-	folder, err := oracle.NewArchive(s.Primary.ArchiveDir(), file, live.Rules, window.Window{Start: live.Window.Start, UntilCaughtUp: true}, live.Log)
+	folder, err := oracle.NewArchive(s.Primary.ArchiveDir(), file, live.Rules, moment.Window{Start: live.Window.Start, UntilCaughtUp: true}, live.Log)
 	check(t, err)
 	expect(t, read(t, folder), append(wholeChanges[:5:5], "gap no database to read it from")...)
 }

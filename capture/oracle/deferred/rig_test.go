@@ -14,7 +14,6 @@ import (
 	"redoline/capture/oracle"
 	"redoline/capture/oracle/connect"
 	"redoline/capture/oracle/logfile"
-	"redoline/capture/oracle/window"
 	"redoline/capture/sorter"
 	"redoline/e2e/orasim/script"
 	"redoline/e2e/orasim/server"
@@ -60,7 +59,7 @@ func (s *source) database(method oracle.Method) *oracle.Database {
 	check(s.t, err, rulesErr)
 	return &oracle.Database{
 		Source: url, Method: method, Local: &logfile.Local{}, Rules: rules, Log: slog.New(slog.NewTextHandler(s.t.Output(), nil)),
-		Window: window.Window{Start: moment.Moment{Position: s.start}, Stop: moment.Moment{Position: uint64(s.CurrentSCN())}},
+		Window: moment.Window{Start: moment.Moment{Position: s.start}, Stop: moment.Moment{Position: uint64(s.CurrentSCN())}},
 	}
 }
 

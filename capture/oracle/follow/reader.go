@@ -15,7 +15,6 @@ import (
 	"redoline/capture/oracle/catalog"
 	"redoline/capture/oracle/redo"
 	"redoline/capture/oracle/threads"
-	"redoline/capture/oracle/window"
 	"redoline/capture/sorter"
 	"redoline/pkg/moment"
 	"redoline/pkg/table"
@@ -27,7 +26,7 @@ type Reader struct {
 	Catalog *catalog.Catalog
 	// From is where to go on. Its checkpoint must be set; [First] makes one.
 	From   capture.Resume
-	Window window.Window
+	Window moment.Window
 	// Live is nil for a folder, whose owner can add what is missing.
 	Live *Live
 	// Unlogged is nil if the records themselves show every unlogged write.

@@ -19,7 +19,6 @@ import (
 	"redoline/capture/oracle"
 	"redoline/capture/oracle/connect"
 	"redoline/capture/oracle/logfile"
-	"redoline/capture/oracle/window"
 	"redoline/capture/sorter"
 	"redoline/e2e/orasim/script"
 	"redoline/e2e/orasim/server"
@@ -71,7 +70,7 @@ func newTask(t testing.TB, url string, method oracle.Method, start uint64) *task
 	rules, rulesErr := mapping.Parse("APP.%")
 	check(t, err, rulesErr)
 	return &task{t: t, parking: new(parking), database: oracle.Database{
-		Source: source, Method: method, Local: &logfile.Local{}, Rules: rules, Window: window.Window{Start: moment.Moment{Position: start}},
+		Source: source, Method: method, Local: &logfile.Local{}, Rules: rules, Window: moment.Window{Start: moment.Moment{Position: start}},
 		Log: slog.New(slog.NewTextHandler(t.Output(), nil)),
 	}}
 }

@@ -1,15 +1,12 @@
-// Package window says which of a source's commits a task wants.
-package window
+package moment
 
-import "redoline/pkg/moment"
-
-// Window is a stretch of the commit order.
+// Window is the stretch of a source's commits that a task wants.
 type Window struct {
 	// Start is the position after which, or the time from which, commits count.
 	// That way a copy taken as of a position is met exactly.
-	Start moment.Moment
+	Start Moment
 	// Stop is the last position or time that counts.
-	Stop moment.Moment
+	Stop Moment
 	// UntilCaughtUp ends the stretch with what is committed when reading begins.
 	UntilCaughtUp bool
 }
