@@ -101,7 +101,7 @@ func (c *checker) step(ctx context.Context, run func(context.Context) error) {
 	if c.session.Broken() {
 		return
 	}
-	if err := run(ctx); err != nil && (!c.ungranted || connect.Code(err) != codeNoSuchTable) {
+	if err := run(ctx); err != nil && (!c.ungranted || connect.Code(err) != connect.NoSuchTable) {
 		c.failed(c.Source.String(), err)
 	}
 }

@@ -12,14 +12,6 @@ import (
 	"redoline/pkg/finding"
 )
 
-const (
-	codeNoSuchTable       = 942
-	codeDefinitionChanged = 1466
-	codeBadSCN            = 8181
-	// LogMiner gives these to a user who may call it, when it has not been started.
-	codeNotStarted, codeNoSession = 1306, 1307
-)
-
 // commonViews are read whatever the reader. The scripts in deploy/oracle grant the same.
 var commonViews = []string{
 	"V$DATABASE", "V$DATABASE_INCARNATION", "V$INSTANCE", "V$TRANSPORTABLE_PLATFORM", "V$CONTAINERS", "V$PDB_INCARNATION", "V$PARAMETER",
@@ -111,7 +103,7 @@ func (c *checker) tableGrant(ctx context.Context, t subject, scn uint64) error {
 		need = "capture needs for values that the log does not hold"
 	}
 	granted, err := c.session.CanSelect(ctx, asOf(t, scn))
-	if code := connect.Code(err); granted || code == codeDefinitionChanged || code == codeBadSCN {
+	if code := connect.Code(err); granted || code == connect.DefinitionChanged || code == connect.UnknownSCN {
 		return nil // Those errors come only to a user who has the grants.
 	}
 	if err != nil {

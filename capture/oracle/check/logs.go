@@ -158,7 +158,7 @@ func (c *checker) reachAny(ctx context.Context, opener logfile.Opener, copies []
 	case errors.Is(first, fs.ErrNotExist):
 		c.report(finding.Error, copies[0], "the database lists this log, and it is not there",
 			"see that its folder is mounted where it is read; if it was deleted, in RMAN: CROSSCHECK ARCHIVELOG ALL;")
-	case first != nil && (!c.ungranted || connect.Code(first) != codeNoSuchTable):
+	case first != nil && (!c.ungranted || connect.Code(first) != connect.NoSuchTable):
 		c.failed(copies[0], first)
 	}
 }

@@ -9,7 +9,8 @@ import (
 	"redoline/pkg/finding"
 )
 
-const codeNotInPDB = 65040
+// LogMiner gives these to a user who may call it, when it has not been started.
+const codeNotStarted, codeNoSession = 1306, 1307
 
 // mining looks for LogMiner's grants where it will run: in the root, if the user may go there.
 func (c *checker) mining(ctx context.Context) error {
@@ -46,12 +47,12 @@ func (c *checker) minerGrants(ctx context.Context) error {
 		}
 	}
 	switch err := c.session.Exec(ctx, "BEGIN DBMS_LOGMNR.END_LOGMNR; END;"); connect.Code(err) {
-	case codeNoSession, 1031: // The second is the want of LOGMINING.
-	case codeNotInPDB:
+	case codeNoSession, connect.NoPrivilege: // The second is the want of LOGMINING.
+	case connect.NotInPDB:
 		c.report(finding.Error, c.Source.String(), "this release mines only in CDB$ROOT, where the user may not go",
 			"connect as a common user with SET CONTAINER and the grants of deploy/oracle, each with CONTAINER=ALL; or use --reader binary")
 		return nil
-	case 6550:
+	case connect.BadPLSQL:
 		c.lacks(connect.Grant{Privilege: "EXECUTE", Object: "DBMS_LOGMNR"})
 	default:
 		if err != nil {

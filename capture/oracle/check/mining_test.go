@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"redoline/capture/oracle/connect"
 	"redoline/e2e/orasim/script"
 	"redoline/e2e/orasim/server"
 	"redoline/pkg/table"
@@ -33,7 +34,7 @@ func TestAUserWhoMinesInTheRootNeedsItsGrantsThere(t *testing.T) {
 
 func TestAReleaseThatCannotMineInsideAPluggableDatabaseIsNamed(t *testing.T) {
 	srv := simulate(t, server.Options{PDB: true}, "common.sql", "logminer.sql")
-	srv.FailNext(server.Failure{Match: "END_LOGMNR", Code: codeNotInPDB})
+	srv.FailNext(server.Failure{Match: "END_LOGMNR", Code: connect.NotInPDB})
 	got := fixes(t, srv.Primary.URLFor("redoline", "secret"))
 	if !slices.ContainsFunc(got, func(fix string) bool { return strings.Contains(fix, "common user") }) {
 		t.Errorf("got %q", got)

@@ -31,6 +31,8 @@ const (
 	UnknownSCN        = 8181
 	// BadPLSQL is also that of a package that is not granted.
 	BadPLSQL = 6550
+	// NotInPDB is that of what only the root of a container database may do.
+	NotInPDB = 65040
 )
 
 // Error is an ORA error.
@@ -152,7 +154,7 @@ func (s *Source) stopFor(ora *Error, problem, remedy string) error {
 func (s *Source) diagnose(ora *Error, sql string) (problem, remedy string) {
 	user := s.User()
 	switch ora.Code {
-	case 1005, 1017:
+	case 1005, wrongPassword:
 		remedy = "correct the user and password in the URL"
 		if place := s.secrets.password.Place(); place != "" {
 			remedy = "correct the password in " + place + ", or the user in the URL"

@@ -8,8 +8,6 @@ import (
 	"strings"
 
 	goora "github.com/sijms/go-ora/v2"
-
-	"redoline/pkg/table"
 )
 
 // Grant is a privilege that an account needs.
@@ -48,16 +46,6 @@ func (g Grant) Statement(user string, rds bool) string {
 	}
 	return fmt.Sprintf("GRANT %s ON %s TO %s;", g.Privilege, object, user)
 }
-
-// Identifier quotes a name for SQL. Oracle allows no double quote in a name, so
-// one that has it gives a statement that fails.
-func Identifier(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
-
-// Table is [Identifier] for a name with its schema.
-func Table(name table.Name) string { return Identifier(name.Schema) + "." + Identifier(name.Table) }
-
-// Literal quotes text for SQL, where a bind cannot be used.
-func Literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 
 func (s *Source) remedy(grants ...Grant) string {
 	var plain, rds []string

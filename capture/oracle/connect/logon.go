@@ -99,8 +99,12 @@ func (s *Session) logOn(ctx context.Context, config *configurations.ConnectionCo
 	case source.privilege == "SYSASM": // An ASM instance has no data to format.
 		return nil
 	}
-	return s.Exec(ctx, sessionSettings)
+	return s.SetFormats(ctx)
 }
+
+// SetFormats makes the session spell numbers with a point, and times in full and
+// in UTC. Every logon does so; one that changes its container should do it again.
+func (s *Session) SetFormats(ctx context.Context) error { return s.Exec(ctx, sessionSettings) }
 
 func (s *Source) driverConfig(password, walletPassword string) (config *configurations.ConnectionConfig, err error) {
 	// Only a wallet can make this fail, and a damaged one can make it panic.

@@ -15,12 +15,8 @@ import (
 	"redoline/pkg/table"
 )
 
-const (
-	// maxReadings bounds the wait for a moment without DDL.
-	maxReadings = 20
-	// maxInList is Oracle's limit on the length of an IN list.
-	maxInList = 1000
-)
+// maxReadings bounds the wait for a moment without DDL.
+const maxReadings = 20
 
 // Snapshot says when a dictionary holds, and what else the views told of its tables.
 type Snapshot struct {
@@ -174,7 +170,7 @@ func (r *reading) read(ctx context.Context) error {
 
 // ownerFilter returns a condition on OWNER, or on a column that ends so.
 func ownerFilter(schemas []string) (condition string, args []connect.Arg) {
-	if len(schemas) > maxInList {
+	if len(schemas) > connect.MaxInList {
 		return "OWNER IS NOT NULL", nil
 	}
 	marks := make([]string, len(schemas))

@@ -43,7 +43,7 @@ func Read(ctx context.Context, s *connect.Session, definitions []*table.Table) (
 		if err != nil {
 			return Designs{}, err
 		}
-		for batch := range slices.Chunk(drafts[schema], longestList) {
+		for batch := range slices.Chunk(drafts[schema], connect.MaxInList) {
 			r := &reading{session: s, schema: schema, drafts: batch, sequences: sequences}
 			for _, step := range []func(context.Context) error{r.readColumns, r.readConstraints, r.readIndexes, r.readPartitions} {
 				if err := step(ctx); err != nil {
@@ -55,9 +55,6 @@ func Read(ctx context.Context, s *connect.Session, definitions []*table.Table) (
 	}
 	return all, nil
 }
-
-// longestList is Oracle's limit on the length of an IN list.
-const longestList = 1000
 
 // draft is a design while it is being read.
 type draft struct {

@@ -2,16 +2,11 @@ package live
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
 	"redoline/capture/oracle/connect"
 	"redoline/capture/oracle/database"
 )
-
-// maxListed is Oracle's limit on an IN list.
-const maxListed = 1000
 
 // Locate returns the objects that may have owned a segment: its owner now, or
 // if it has none, those of the candidates whose own segment is newer or gone.
@@ -22,9 +17,8 @@ func (l *Link) Locate(ctx context.Context, dataObject uint32, candidates []uint3
 		if err != nil || len(owners) > 0 {
 			return err
 		}
-		for some := range slices.Chunk(candidates, maxListed) {
-			list := strings.Join(strings.Fields(strings.Trim(fmt.Sprint(some), "[]")), ",")
-			older, err := connect.Query(ctx, s, "SELECT OBJECT_ID FROM DBA_OBJECTS WHERE DATA_OBJECT_ID < :1 AND OBJECT_ID IN ("+list+")", id, connect.Uint(uint64(dataObject)))
+		for some := range slices.Chunk(candidates, connect.MaxInList) {
+			older, err := connect.Query(ctx, s, "SELECT OBJECT_ID FROM DBA_OBJECTS WHERE DATA_OBJECT_ID < :1 AND "+connect.OneOf("OBJECT_ID", some), id, connect.Uint(uint64(dataObject)))
 			if err != nil {
 				return err
 			}

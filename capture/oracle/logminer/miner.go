@@ -11,7 +11,6 @@ import (
 	"redoline/capture/oracle/connect"
 	"redoline/capture/oracle/database"
 	"redoline/capture/oracle/live"
-	"redoline/capture/oracle/logminer/sqlredo"
 	"redoline/capture/oracle/threads"
 	"redoline/pkg/stop"
 )
@@ -26,7 +25,6 @@ const (
 	oraCannotOpen        = 1284
 	oraNoMemory          = 4030
 	oraPGALimit          = 4036
-	oraNotInPDB          = 65040
 )
 
 // miner is a session that mines, for one goroutine at a time.
@@ -53,7 +51,7 @@ func (m *miner) connect(ctx context.Context) (err error) {
 	if _, err := database.EnterRoot(ctx, m.session, m.link.Identity().Container); err != nil {
 		return err
 	}
-	return m.session.Exec(ctx, sqlredo.SessionSettings)
+	return m.session.SetFormats(ctx)
 }
 
 func (m *miner) close() {
@@ -74,7 +72,7 @@ func (m *miner) add(ctx context.Context, path string, first bool) error {
 	}
 	err := m.session.Exec(ctx, "BEGIN DBMS_LOGMNR.ADD_LOGFILE(LOGFILENAME => :1, OPTIONS => DBMS_LOGMNR."+option+"); END;", connect.Text(path))
 	switch {
-	case connect.HasCode(err, oraNotInPDB):
+	case connect.HasCode(err, connect.NotInPDB):
 		m.byRange = true
 		return nil
 	case connect.HasCode(err, oraCannotOpen, oraCannotOpenArchive):

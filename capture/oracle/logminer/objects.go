@@ -6,8 +6,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strconv"
-	"strings"
 
 	"redoline/capture/oracle/catalog"
 	"redoline/capture/oracle/connect"
@@ -18,8 +16,6 @@ import (
 const (
 	// objectOBJ is SYS.OBJ$, whose rows announce tables and partitions.
 	objectOBJ = 18
-	// maxListed is Oracle's limit on an IN list.
-	maxListed = 1000
 	// maxRemembered bounds the answers kept about objects that the catalog lacks.
 	maxRemembered = 100_000
 )
@@ -160,31 +156,16 @@ func (o *objects) filter() *filter {
 		f.listed = append(f.listed, objectsOf(t)...)
 	}
 	for object, parent := range o.parents {
-		if o.catalog.ByObject(parent) == nil && len(f.foreign) < maxListed {
+		if o.catalog.ByObject(parent) == nil && len(f.foreign) < connect.MaxInList {
 			f.foreign = append(f.foreign, object)
 		}
 	}
 	slices.Sort(f.listed)
 	slices.Sort(f.foreign)
 	f.indexes = slices.Sorted(maps.Keys(o.indexes))
+	oneOf := func(objects []uint32) string { return connect.OneOf("DATA_OBJ#", objects) }
 	f.wanted += fmt.Sprintf(" OR (OPERATION_CODE = %d AND NVL(DATA_OBJ#, 0) = 0) OR %s"+
 		" OR (OPERATION_CODE NOT IN (%d, %d) AND (%s OR (DATA_OBJ# > %d AND NOT %s)))",
 		codeUnsupported, oneOf(f.indexes), codeInternal, codeLock, oneOf(f.listed), f.newest, oneOf(f.foreign))
 	return f
-}
-
-// oneOf spells the condition that a row is of one of the objects.
-func oneOf(objects []uint32) string {
-	if len(objects) == 0 {
-		return "(1 = 0)"
-	}
-	var lists []string
-	for some := range slices.Chunk(objects, maxListed) {
-		list := []byte("DATA_OBJ# IN (")
-		for _, object := range some {
-			list = append(strconv.AppendUint(list, uint64(object), 10), ',')
-		}
-		lists = append(lists, string(list[:len(list)-1])+")")
-	}
-	return "(" + strings.Join(lists, " OR ") + ")"
 }

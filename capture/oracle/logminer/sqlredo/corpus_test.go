@@ -103,9 +103,6 @@ func TestCorpusParses(t *testing.T) {
 						!agrees(s.Set, want.Set) || !agrees(s.Where, want.Where) {
 						t.Errorf("%s\ngives %q", text, fmt.Sprint(s))
 					}
-					if id, ok := s.Object(); ok != strings.Contains(text, "OBJ# ") || ok && !strings.Contains(text, fmt.Sprint(id, `"`)) {
-						t.Errorf("%s\ngives object %d, %t", text, id, ok)
-					}
 				}
 			}
 		}

@@ -254,7 +254,7 @@ func storeTime(dst []byte, column *value.Column, l *Literal) (_ []byte, err erro
 	case !clock.HasSeconds:
 		return dst, errClock
 	case column.Class == value.LocalTimestamp:
-		clock.Zoned = true // If no offset is given, it is the session's: see SessionSettings.
+		clock.Zoned = true // If no offset is given, it is the session's, UTC.
 	}
 	return column.StoreClock(dst, clock)
 }

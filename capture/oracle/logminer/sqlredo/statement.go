@@ -2,6 +2,9 @@
 // stored rows that the binary reader yields, so that both share one path from
 // there on.
 //
+// The text must come from a session with the formats that package connect sets: a
+// year with no sign is taken as AD, and a local time with no zone as UTC.
+//
 // Text that could mean two things is a [redo.Gap], never a guess (P4). Errors
 // name columns, and never hold values.
 package sqlredo
@@ -14,12 +17,6 @@ import (
 	"redoline/capture/oracle/redo"
 	"redoline/schemas"
 )
-
-// SessionSettings must be run on a connection before it mines. A date that has
-// no sign for its year is taken as AD, and a local time with no zone as UTC.
-const SessionSettings = `ALTER SESSION SET NLS_DATE_FORMAT = 'SYYYY-MM-DD HH24:MI:SS'` +
-	` NLS_TIMESTAMP_FORMAT = 'SYYYY-MM-DD HH24:MI:SS.FF9' NLS_TIMESTAMP_TZ_FORMAT = 'SYYYY-MM-DD HH24:MI:SS.FF9 TZH:TZM'` +
-	` NLS_NUMERIC_CHARACTERS = '.,' NLS_CALENDAR = 'GREGORIAN' TIME_ZONE = '+00:00'`
 
 var (
 	errSyntax      error = redo.Gap("LogMiner's text is not well formed, as when it leaves an apostrophe unescaped")
@@ -54,12 +51,6 @@ type Statement struct {
 type Term struct {
 	Column []byte
 	Value  Literal
-}
-
-// Object returns the id of a table that LogMiner can only call "OBJ# n".
-func (s *Statement) Object() (id uint32, ok bool) {
-	n, ok := numbered(s.Table, "OBJ# ")
-	return uint32(n), ok && string(s.Schema) == "UNKNOWN"
 }
 
 // numbered reads a name that is a prefix and a number.
