@@ -1,5 +1,5 @@
 // Package fakeaws points the AWS SDK, in a test and in the programs that it
-// starts, at a Secrets Manager on loopback, with made-up credentials.
+// starts, at a Secrets Manager and a role on loopback, with made-up credentials.
 package fakeaws
 
 import (
@@ -7,9 +7,12 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 )
 
 // The made-up identity.
@@ -45,6 +48,34 @@ func Start(t testing.TB) *Manager {
 	}
 	return m
 }
+
+// GiveRole, after [Start], replaces the fixed keys by a role's, served as to a
+// task of ECS. The nth keys are named [RoleKey](n), and have lives[n] left when
+// they are handed out. Later ones have an hour.
+func GiveRole(t testing.TB, lives ...time.Duration) {
+	var issued atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		n, life := int(issued.Add(1)-1), time.Hour
+		if n < len(lives) {
+			life = lives[n]
+		}
+		_ = json.NewEncoder(w).Encode(struct {
+			AccessKey              string `json:"AccessKeyId"`
+			SecretAccessKey, Token string
+			Expiration             time.Time
+		}{RoleKey(n), SecretKey, RoleToken(n), time.Now().Add(life)})
+	}))
+	t.Cleanup(server.Close)
+	t.Setenv("AWS_ACCESS_KEY_ID", "")
+	t.Setenv("AWS_SECRET_ACCESS_KEY", "")
+	t.Setenv("AWS_CONTAINER_CREDENTIALS_FULL_URI", server.URL)
+}
+
+// RoleKey is the access key of a role's nth keys.
+func RoleKey(n int) string { return "ASIAFAKE" + strconv.Itoa(n) }
+
+// RoleToken is their session token.
+func RoleToken(n int) string { return "fake-session-" + strconv.Itoa(n) }
 
 // Put sets a secret's value. An empty one deletes it.
 func (m *Manager) Put(id, value string) {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -121,6 +122,25 @@ func TestBadSettingsAreRefusedBeforeAnyConnection(t *testing.T) {
 	must(t, err)
 	_, _, err = mechanism.Authenticate(t.Context(), "advertised.test:9092") // This only computes.
 	wantStop(t, err, "in the clear")
+}
+
+func TestEachLoginToMSKHasKeysThatAreNotAboutToExpire(t *testing.T) {
+	fakeaws.Start(t)
+	fakeaws.GiveRole(t, 4*time.Minute)
+	mechanism, err := Login{SASL: MSKIAM}.mechanism(nil)
+	must(t, err)
+	for login, keys := range []int{0, 1, 1} {
+		_, payload, err := mechanism.Authenticate(t.Context(), "broker.test:9098") // This only computes.
+		must(t, err)
+		var signed struct {
+			Credential string `json:"x-amz-credential"`
+			Token      string `json:"x-amz-security-token"`
+		}
+		must(t, json.Unmarshal(payload, &signed))
+		if !strings.HasPrefix(signed.Credential, fakeaws.RoleKey(keys)+"/") || signed.Token != fakeaws.RoleToken(keys) {
+			t.Errorf("login %d has %+v, want %s", login, signed, fakeaws.RoleKey(keys))
+		}
+	}
 }
 
 func TestMSKGetsASignedRequestOverTLS(t *testing.T) {

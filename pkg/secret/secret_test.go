@@ -92,6 +92,21 @@ func TestSecretsManagerRotates(t *testing.T) {
 	expect(t, Parse("aws-secret:prod/hr"), Login{Password: "third"})
 }
 
+func TestKeysAreRenewedOnlyWhenTheyAreAboutToExpire(t *testing.T) {
+	manager := fakeaws.Start(t)
+	fakeaws.GiveRole(t, 4*time.Minute, 20*time.Minute)
+	manager.Put("prod/hr", "tiger")
+	source := &managed{id: "prod/hr"}
+	for call, keys := range []int{0, 1, 1} {
+		if _, err := source.ask(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		if got := manager.Signatures()[call]; !strings.Contains(got, "Credential="+fakeaws.RoleKey(keys)+"/") {
+			t.Errorf("call %d is signed %s, want by %s", call, got, fakeaws.RoleKey(keys))
+		}
+	}
+}
+
 func TestAnRDSTokenIsSignedForTheHostsRegion(t *testing.T) {
 	fakeaws.Start(t)
 	for host, region := range map[string]string{"hr.cluster-c1.us-east-2.rds.amazonaws.com": "us-east-2", "db.test": fakeaws.Region} {
