@@ -1,4 +1,4 @@
-package e2e_test
+package main
 
 import (
 	"io/fs"
@@ -10,7 +10,8 @@ import (
 )
 
 // importRule says that the packages under some folders reach none under others,
-// directly or not. Test files are exempt.
+// directly or not. A folder that ends in "/." stands for its own package alone.
+// Test files are exempt.
 type importRule struct{ from, never []string }
 
 var importRules = []importRule{
@@ -18,7 +19,11 @@ var importRules = []importRule{
 	{[]string{"redoline/applier"}, []string{"redoline/capture", "redoline/cmd"}},
 	{[]string{"redoline/pkg", "redoline/schemas"}, []string{"redoline/capture", "redoline/applier", "redoline/cmd"}},
 	{[]string{"redoline/capture", "redoline/applier", "redoline/pkg", "redoline/schemas"}, []string{"redoline/validator", "redoline/health"}},
-	{[]string{"redoline/validator", "redoline/health"}, []string{"redoline/cmd"}},
+	{[]string{"redoline/validator"}, []string{"redoline/health", "redoline/cmd"}},
+	{[]string{"redoline/health"}, []string{"redoline/cmd"}},
+	// The stages know of no one source or target.
+	{[]string{"redoline/capture/.", "redoline/capture/sorter"}, []string{"redoline/capture/oracle", "redoline/capture/postgres"}},
+	{[]string{"redoline/applier/."}, []string{"redoline/applier/postgres", "redoline/applier/kafka"}},
 	{[]string{"redoline/pkg/table"}, []string{"redoline/schemas"}},
 	{[]string{"redoline/schemas"}, []string{"redoline/pkg/mapping", "redoline/pkg/topics", "redoline/pkg/consumer"}},
 	{[]string{"redoline/pkg/mapping", "redoline/pkg/topics"}, []string{"redoline/pkg/consumer"}},
@@ -31,13 +36,13 @@ var importRules = []importRule{
 var productFolders = []string{"redoline/cmd", "redoline/capture", "redoline/applier", "redoline/validator", "redoline/health", "redoline/pkg", "redoline/schemas"}
 
 func isUnder(importPath string, folders []string) bool {
-	return slices.ContainsFunc(folders, func(folder string) bool { return strings.HasPrefix(importPath+"/", folder+"/") })
+	return slices.ContainsFunc(folders, func(folder string) bool { return strings.HasPrefix(importPath+"/./", folder+"/") })
 }
 
 func TestImportsRunOneWay(t *testing.T) {
 	// go test caches a result by the files that the test itself has looked at.
 	for _, folder := range append([]string{"redoline/e2e/orasim"}, productFolders...) {
-		root := filepath.Join("..", strings.TrimPrefix(folder, "redoline/"))
+		root := filepath.Join("../..", strings.TrimPrefix(folder, "redoline/"))
 		if err := filepath.WalkDir(root, func(_ string, _ fs.DirEntry, err error) error { return err }); err != nil {
 			t.Fatal(err)
 		}
