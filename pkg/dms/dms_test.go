@@ -19,7 +19,7 @@ import (
 )
 
 func parseTask(text string) (dms.Task, error) {
-	root, err := document.Parse("f.json", []byte(text))
+	root, err := document.ParseText("f.json", []byte(text))
 	if err != nil {
 		return dms.Task{}, err
 	}

@@ -232,7 +232,7 @@ func FuzzRead(f *testing.F) {
 		f.Add(quoted("[" + all + "," + rule + "]"))
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		root, err := document.Parse("f", []byte(text))
+		root, err := document.ParseText("f", []byte(text))
 		if err != nil {
 			return
 		}

@@ -2,6 +2,7 @@ package document_test
 
 import (
 	"errors"
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -12,9 +13,18 @@ import (
 	"redoline/pkg/stop"
 )
 
+// read saves text as f.json, and reads that.
+func read(t *testing.T, text string) (*document.Node, error) {
+	t.Chdir(t.TempDir())
+	if err := os.WriteFile("f.json", []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return document.ReadFile("f.json")
+}
+
 func parse(t *testing.T, text string) *document.Node {
 	t.Helper()
-	root, err := document.Parse("f.json", []byte(text))
+	root, err := read(t, text)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -76,15 +86,15 @@ var damaged = []struct{ text, want string }{
 
 func TestDamageIsNamed(t *testing.T) {
 	for _, c := range damaged {
-		_, err := document.Parse("f.json", []byte(c.text))
+		_, err := read(t, c.text)
 		wantFault(t, err, c.want)
 	}
 }
 
 func TestLimits(t *testing.T) {
-	_, err := document.Parse("f.json", []byte(strings.Repeat(" ", document.MaxBytes)+"1"))
+	_, err := read(t, strings.Repeat(" ", document.MaxBytes)+"1")
 	wantFault(t, err, "larger than 16 MiB")
-	_, err = document.Parse("f.json", []byte("["+strings.Repeat("1,", document.MaxValues)+"1]"))
+	_, err = read(t, "["+strings.Repeat("1,", document.MaxValues)+"1]")
 	wantFault(t, err, "more than 1000000 values")
 	_, err = document.ReadFile(t.TempDir())
 	wantFault(t, err, "cannot read")
@@ -163,7 +173,7 @@ func FuzzParse(f *testing.F) {
 	f.Add([]byte(`a=b;c=[1,2];`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		_, attributesErr := document.ParseAttributes("f", string(data))
-		root, err := document.Parse("f", data)
+		root, err := document.ParseText("f", data)
 		_, taskErr := root.TaskPart(document.TableMappings, "t")
 		_, endpointErr := root.Endpoint("SOURCE", "oracle")
 		for _, err := range []error{attributesErr, err, taskErr, endpointErr} {

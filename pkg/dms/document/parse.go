@@ -43,26 +43,13 @@ func ReadText(path string) ([]byte, error) {
 		return nil, unreadable(path, err)
 	}
 	defer file.Close()
-	return decode(path, file)
-}
-
-// Parse parses the bytes of a file. Errors call it name.
-func Parse(name string, data []byte) (*Node, error) {
-	text, err := decode(name, bytes.NewReader(data))
-	if err != nil {
-		return nil, err
-	}
-	return ParseText(name, text)
-}
-
-func decode(name string, r io.Reader) ([]byte, error) {
-	limited := &io.LimitedReader{R: r, N: MaxBytes + 1}
+	limited := &io.LimitedReader{R: file, N: MaxBytes + 1}
 	text, err := io.ReadAll(transform.NewReader(limited, unicode.BOMOverride(transform.Nop)))
 	if err != nil {
-		return nil, unreadable(name, err)
+		return nil, unreadable(path, err)
 	}
 	if limited.N == 0 {
-		return nil, misconfigured(name, fmt.Sprintf("the file is larger than %d MiB", MaxBytes>>20), "give the file of one task")
+		return nil, misconfigured(path, fmt.Sprintf("the file is larger than %d MiB", MaxBytes>>20), "give the file of one task")
 	}
 	return text, nil
 }
@@ -75,7 +62,7 @@ func misconfigured(subject, problem, remedy string) *stop.Error {
 	return &stop.Error{Subject: subject, Problem: problem, Remedy: remedy, Misconfigured: true}
 }
 
-// ParseText parses JSON in UTF-8.
+// ParseText parses JSON in UTF-8. Errors call it name.
 func ParseText(name string, text []byte) (*Node, error) {
 	p := parser{text: text, at: place{file: name, line: 1, column: 1}}
 	p.decoder = jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true))
