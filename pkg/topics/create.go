@@ -66,8 +66,8 @@ type plan struct {
 	partitions    int32
 	// anyPartitions accepts a topic that exists with another number.
 	anyPartitions bool
-	// batch raises the size of a batch that it must take, and segment lowers that of its files.
-	batch, segment int
+	// batch raises the size of a batch that it must take.
+	batch int
 	// uncompacted is how long it keeps every record, though a later one has its key.
 	uncompacted time.Duration
 	// roll is the age at which a file is closed.
@@ -75,9 +75,9 @@ type plan struct {
 }
 
 // CreateLedger is [Task.Create] for a compacted topic whose few keys are written
-// often. Kafka compacts only files that are full, so these are small.
+// often, and which is read whole. So its files are closed, and compacted, sooner.
 func (t Task) CreateLedger(ctx context.Context, name string) error {
-	return t.create(ctx, plan{name: name, cleanup: "compact", retention: retention, partitions: 1, segment: 4 << 20})
+	return t.create(ctx, plan{name: name, cleanup: "compact", retention: retention, partitions: 1, roll: time.Minute})
 }
 
 // Output is a topic for other programs, to which a target writes one table.
@@ -170,9 +170,6 @@ func (t Task) ensure(ctx context.Context, admin *kadm.Client, create createTopic
 		settings["min.compaction.lag.ms"] = new(strconv.FormatInt(topic.uncompacted.Milliseconds(), 10))
 	}
 	tidy := maps.Clone(settings)
-	if topic.segment > 0 {
-		tidy["segment.bytes"] = new(strconv.Itoa(topic.segment))
-	}
 	if topic.roll > 0 {
 		tidy["segment.ms"] = new(strconv.FormatInt(topic.roll.Milliseconds(), 10))
 	}
