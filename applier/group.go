@@ -84,29 +84,38 @@ type queue struct {
 
 func newQueue() *queue { return &queue{sealed: make(chan *group), caughtUp: wait.NewBell()} }
 
-// makeRoom seals the open group if it is larger than size.
-func (q *queue) makeRoom(ctx context.Context, size int64) error {
+// extend calls add with the open group, having sealed one that is larger than size.
+func (q *queue) extend(ctx context.Context, size int64, add func(*group) error) error {
 	q.mu.Lock()
-	full := q.open != nil && q.open.size > size
-	if q.mu.Unlock(); !full {
-		return nil
+	if q.open != nil && q.open.size > size {
+		q.mu.Unlock()
+		if err := q.send(ctx, nil); err != nil {
+			return err
+		}
+		q.mu.Lock()
 	}
-	return q.send(ctx, nil)
-}
-
-// extend calls add with the open group.
-func (q *queue) extend(add func(*group) error) error {
-	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.open == nil {
-		q.open = &group{}
-	}
-	err := add(q.open)
+	err := add(q.opened())
 	if err != nil {
 		// It may hold a part of a transaction.
 		q.open = nil
 	}
 	return err
+}
+
+// passOver moves the open group's end past what has nothing to write.
+func (q *queue) passOver(end Position) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.opened().end = end
+}
+
+// opened is called with the lock held.
+func (q *queue) opened() *group {
+	if q.open == nil {
+		q.open = &group{}
+	}
+	return q.open
 }
 
 func (q *queue) takeOpen() *group {

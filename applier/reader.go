@@ -114,18 +114,10 @@ func (r *reader) watermark(ctx context.Context, w consumer.Watermark) error {
 		r.at.Selection = w.Selection
 		return r.out.send(ctx, &group{kind: newSelection, tables: tables, end: r.at})
 	}
-	if r.passOver(); w.CaughtUp {
+	if r.out.passOver(r.at); w.CaughtUp {
 		r.out.wake()
 	}
 	return nil
-}
-
-// passOver moves the open group's end past what has nothing to write.
-func (r *reader) passOver() {
-	_ = r.out.extend(func(g *group) error {
-		g.end = r.at
-		return nil
-	})
 }
 
 func (r *reader) transaction(ctx context.Context, source *consumer.Transaction) error {
@@ -171,13 +163,10 @@ func (r *reader) transaction(ctx context.Context, source *consumer.Transaction) 
 	if long {
 		return r.sendPiece(ctx, &group{kind: lastPiece, end: r.at}, t)
 	} else if len(r.pending) == 0 {
-		r.passOver()
+		r.out.passOver(r.at)
 		return nil
 	}
-	if err := r.out.makeRoom(ctx, r.limit-size); err != nil {
-		return err
-	}
-	err := r.out.extend(func(g *group) error {
+	err := r.out.extend(ctx, r.limit-size, func(g *group) error {
 		g.transactions, g.changes = push(g.transactions, t), push(g.changes, r.pending...)
 		g.size, g.end = g.size+size, r.at
 		return r.reduce(g, r.pending)

@@ -69,17 +69,12 @@ func (c *cohort) planStretches(ctx context.Context) error {
 // flags its row as deleted: a later round may copy another row with that key.
 func (s *stretch) take(c *consumer.Change) (bool, error) {
 	has, err := s.has(c)
-	flag := c.Table.Deleted
-	if !has || flag == nil || c.Op != schemas.OpUpdate {
-		return has, err
-	}
-	i := c.Table.Index(flag.Column)
-	if v := s.images.After[i]; len(v) > 0 && string(v.AppendText(nil, c.Table.Columns[i].Type)) == flag.Value {
+	if has && c.Op == schemas.OpUpdate && s.images.After.IsFlagged(c.Table) {
 		last := c.Last
 		*c = consumer.RowChange(c.Table, schemas.OpDelete, c.Index, s.images.AppendDelete(nil))
 		c.Last = last
 	}
-	return true, nil
+	return has, err
 }
 
 // has reports whether a change's row is one that the target has, or is to have
