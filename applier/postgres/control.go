@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"redoline/applier"
+	"redoline/pkg/pglogin"
 	"redoline/pkg/pgsql"
 	"redoline/pkg/stop"
 )
@@ -108,7 +109,7 @@ func (t *Target) Status(ctx context.Context) (applier.Status, error) {
 	if err != nil {
 		return s, err
 	}
-	defer disconnect(conn)
+	defer pglogin.HangUp(conn.PgConn())
 	format, err := t.controlFormat(ctx, conn)
 	if format == 0 {
 		return s, t.explain(err)
@@ -158,7 +159,7 @@ func (t *Target) Skip(ctx context.Context, s *applier.Stop) error {
 	if err != nil {
 		return err
 	}
-	defer disconnect(conn)
+	defer pglogin.HangUp(conn.PgConn())
 	tag, err := conn.Exec(ctx, `INSERT INTO redoline_control.skips (task, topic_offset)
 		SELECT task, $2::int8 FROM redoline_control.tasks WHERE task = $1 AND (stop->'skippable')::bool AND (stop->'offset')::int8 = $2
 		ON CONFLICT (task, topic_offset) DO UPDATE SET asked_at = now()`, t.task, s.Offset)

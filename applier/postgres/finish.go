@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"redoline/pkg/pglogin"
 	"redoline/pkg/pgsql"
 	"redoline/pkg/table"
 )
@@ -27,7 +28,7 @@ func (t *Target) PlanFinish(ctx context.Context, definitions []*table.Table, des
 	if err != nil {
 		return nil, nil, err
 	}
-	defer disconnect(conn)
+	defer pglogin.HangUp(conn.PgConn())
 	f := &finisher{session: newSession(t, conn), counters: map[string]*counter{}}
 	for i, definition := range definitions {
 		c, err := f.describeExisting(ctx, definition.Name)

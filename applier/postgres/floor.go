@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"redoline/applier"
+	"redoline/pkg/pglogin"
 	"redoline/pkg/pgsql"
 	"redoline/pkg/table"
 )
@@ -106,7 +107,7 @@ func (t *Target) JoinPosition(ctx context.Context, chosen func(name table.Name, 
 	if err != nil {
 		return 0, err
 	}
-	defer disconnect(conn)
+	defer pglogin.HangUp(conn.PgConn())
 	if format, err := t.controlFormat(ctx, conn); format < loadsFormat {
 		return 0, t.explain(err)
 	}

@@ -84,7 +84,9 @@ func (t *Target) standBy(ctx context.Context, conn *pgx.Conn, tries int) error {
 		} else if err != nil {
 			return err
 		}
-		time.Sleep(standbyPoll / 8)
+		if err := wait.For(ctx, standbyPoll/8); err != nil {
+			return err
+		}
 	}
 	t.log.Warn("the leading applier is silent; ending its connection to take over", "pid", pid, "since", since)
 	_, err := conn.Exec(ctx, "SELECT pg_terminate_backend($1)", pid)

@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"redoline/pkg/pglogin"
 	"redoline/pkg/pgsql"
 	"redoline/pkg/table"
 	"redoline/schemas"
@@ -140,7 +141,7 @@ func (t *tx) makeEnum(ctx context.Context, e table.Enum) error {
 	if err != nil {
 		return err
 	}
-	defer disconnect(apart)
+	defer pglogin.HangUp(apart.PgConn())
 	if err := t.afterConnect(ctx, apart); err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"redoline/pkg/pglogin"
 	"redoline/pkg/pgsql"
 	"redoline/pkg/stop"
 	"redoline/pkg/table"
@@ -41,7 +42,7 @@ func (t *Target) afterConnect(ctx context.Context, conn *pgx.Conn) error {
 		// The server's message can quote the script, which may hold a secret.
 		fault.Problem, err = fmt.Sprintf("AfterConnectScript fails (SQLSTATE %s; the server's log has the details)", code), fault
 	}
-	disconnect(conn)
+	pglogin.HangUp(conn.PgConn())
 	return err
 }
 

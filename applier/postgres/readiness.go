@@ -8,6 +8,7 @@ import (
 
 	"redoline/applier"
 	"redoline/pkg/finding"
+	"redoline/pkg/pglogin"
 	"redoline/pkg/pgsql"
 	"redoline/pkg/plans"
 	"redoline/pkg/table"
@@ -70,7 +71,7 @@ func (t *Target) rowsWarning(name table.Name, mode applier.Preparation) finding.
 func (t *Target) inspect(ctx context.Context, look func(*pgx.Conn) ([]finding.Finding, error)) (findings []finding.Finding) {
 	conn, err := t.connect(ctx, true)
 	if err == nil {
-		defer disconnect(conn)
+		defer pglogin.HangUp(conn.PgConn())
 		findings, err = look(conn)
 	}
 	if err != nil {

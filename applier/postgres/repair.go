@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"redoline/pkg/pglogin"
 	"redoline/pkg/stop"
 	"redoline/pkg/table"
 )
@@ -43,7 +44,7 @@ func (t *Target) PlanRepairs(ctx context.Context, names []string) ([]Repair, err
 	if err != nil {
 		return nil, err
 	}
-	defer disconnect(conn)
+	defer pglogin.HangUp(conn.PgConn())
 	var possible []Repair
 	exists, err := t.hasControl(ctx, conn)
 	if exists {
@@ -74,7 +75,7 @@ func (t *Target) Repaired(ctx context.Context, repairs []Repair) error {
 	if err != nil {
 		return err
 	}
-	defer disconnect(conn)
+	defer pglogin.HangUp(conn.PgConn())
 	return t.explain(pgx.BeginTxFunc(ctx, conn, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
 		// The applier holds this row throughout each of its transactions.
 		if _, err := tx.Exec(ctx, "SELECT FROM redoline_control.tasks WHERE task = $1 FOR UPDATE", t.task); err != nil {

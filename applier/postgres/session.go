@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"redoline/applier"
+	"redoline/pkg/pglogin"
 	"redoline/pkg/table"
 )
 
@@ -106,7 +107,7 @@ func (s *session) Position() applier.Position { return s.position }
 
 func (s *session) Stopped() bool { return s.stopped }
 
-func (s *session) Close() { disconnect(s.conn) }
+func (s *session) Close() { pglogin.HangUp(s.conn.PgConn()) }
 
 func (s *session) Check(ctx context.Context) error {
 	s.forget()

@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"redoline/applier"
+	"redoline/pkg/pglogin"
 	"redoline/pkg/pgsql"
 	"redoline/pkg/plans"
 	"redoline/pkg/stop"
@@ -78,7 +79,7 @@ func (t *Target) Tables(ctx context.Context) ([]table.Name, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer disconnect(conn)
+	defer pglogin.HangUp(conn.PgConn())
 	if known, err := t.hasControl(ctx, conn); !known {
 		return nil, t.explain(err)
 	}
@@ -98,7 +99,7 @@ func (t *Target) Retire(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer disconnect(conn)
+	defer pglogin.HangUp(conn.PgConn())
 	if err := t.createControl(ctx, conn); err != nil {
 		return t.explain(err)
 	}

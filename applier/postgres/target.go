@@ -13,9 +13,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"slices"
 	"strconv"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -98,10 +96,8 @@ func (t *Target) connect(ctx context.Context, writable bool) (*pgx.Conn, error) 
 	if t.reached.Load() || ctx.Err() != nil || stop.Is(err) {
 		return nil, err
 	}
-	// pgconn tries each address, with TLS and without, and gives a line for each.
-	// It ends at a try that no other could better, so the server's last word counts.
+	// pgconn ends at a try that no other could better, so the server's last word counts.
 	cause := cmp.Or(errors.Unwrap(err), err)
-	lines := slices.Compact(strings.Split(cause.Error(), "\n"))
 	if joined, ok := cause.(interface{ Unwrap() []error }); ok {
 		for _, try := range joined.Unwrap() {
 			if pgsql.State(try) != "" {
@@ -110,7 +106,7 @@ func (t *Target) connect(ctx context.Context, writable bool) (*pgx.Conn, error) 
 		}
 	}
 	fault := &stop.Error{
-		Subject: t.String(), Problem: "cannot connect: " + strings.Join(lines, "; "),
+		Subject: t.String(), Problem: pglogin.Problem(err),
 		Remedy: "check --target, that the server is running and is the writer, and that this host can reach it",
 	}
 	switch pgsql.State(cause) {
@@ -122,17 +118,4 @@ func (t *Target) connect(ctx context.Context, writable bool) (*pgx.Conn, error) 
 		fault.Remedy = cmp.Or(t.login.Remedy(cause), t.login.Remedy(err), fault.Remedy)
 	}
 	return nil, fault
-}
-
-func disconnect(conn *pgx.Conn) {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-	defer cancel()
-	_ = conn.Close(ctx) // The socket is closed whatever the server says.
-	// After a cancelled statement Close does nothing: pgconn asks the server to end
-	// it in the background. Were the process to exit first, the statement would run
-	// on, and keep the task's lock from a standby.
-	select {
-	case <-conn.PgConn().CleanupDone():
-	case <-ctx.Done():
-	}
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/jackc/pgx/v5"
+
+	"redoline/pkg/pglogin"
 )
 
 func (s *session) Pause(ctx context.Context) (uint64, bool, error) {
@@ -26,7 +28,7 @@ func (t *Target) Open(ctx context.Context) (*pgx.Conn, error) {
 		err = t.createControl(ctx, conn)
 	}
 	if err != nil {
-		disconnect(conn)
+		pglogin.HangUp(conn.PgConn())
 		return nil, t.explain(err)
 	}
 	return conn, nil
@@ -38,7 +40,7 @@ func (t *Target) Peek(ctx context.Context, read func(*pgx.Conn) error) error {
 	if err != nil {
 		return err
 	}
-	defer disconnect(conn)
+	defer pglogin.HangUp(conn.PgConn())
 	format, err := t.controlFormat(ctx, conn)
 	if format == latestFormat {
 		err = read(conn)

@@ -12,6 +12,7 @@ import (
 	"redoline/capture/preview"
 	"redoline/pkg/finding"
 	"redoline/pkg/mapping"
+	"redoline/pkg/pglogin"
 	"redoline/pkg/pgsql"
 	"redoline/pkg/stop"
 	"redoline/pkg/table"
@@ -50,7 +51,7 @@ func (d *Database) Check(ctx context.Context) (findings []finding.Finding, targe
 			if err != nil {
 				return err
 			}
-			hangUp(sender)
+			pglogin.HangUp(sender)
 		}
 		all, err := d.Rules.MapAll(definitions(tables))
 		for _, t := range all {

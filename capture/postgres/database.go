@@ -106,7 +106,7 @@ func (d *Database) connect(ctx context.Context) (*pgx.Conn, error) {
 	}
 	d.reached.Store(true)
 	if _, err := conn.Exec(ctx, noTimeoutSQL); err != nil {
-		hangUp(conn.PgConn())
+		pglogin.HangUp(conn.PgConn())
 		return nil, err
 	}
 	return conn, nil
@@ -123,7 +123,7 @@ func (d *Database) connectSender(ctx context.Context, build pgconn.BuildFrontend
 		return nil, d.unreachable(ctx, err)
 	}
 	if err := conn.Exec(ctx, noTimeoutSQL).Close(); err != nil {
-		hangUp(conn)
+		pglogin.HangUp(conn)
 		return nil, err
 	}
 	return conn, nil
@@ -135,14 +135,8 @@ func (d *Database) with(ctx context.Context, run func(*pgx.Conn) error) error {
 	if err != nil {
 		return err
 	}
-	defer hangUp(conn.PgConn())
+	defer pglogin.HangUp(conn.PgConn())
 	return run(conn)
-}
-
-func hangUp(conn *pgconn.PgConn) {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-	defer cancel()
-	_ = conn.Close(ctx) // The socket is closed either way.
 }
 
 func (d *Database) unreachable(ctx context.Context, err error) error {
@@ -153,8 +147,7 @@ func (d *Database) unreachable(ctx context.Context, err error) error {
 }
 
 func (d *Database) cannotConnect(err error) error {
-	return d.refuse("cannot connect: "+strings.Join(strings.Fields(err.Error()), " "),
-		cmp.Or(d.login.Remedy(err), "check --source, that this host can reach the server, and run redoline check"))
+	return d.refuse(pglogin.Problem(err), cmp.Or(d.login.Remedy(err), "check --source, that this host can reach the server, and run redoline check"))
 }
 
 // passing reports whether another try may go better.

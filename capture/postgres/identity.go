@@ -6,6 +6,8 @@ import (
 	"fmt"
 
 	"github.com/jackc/pglogrepl"
+
+	"redoline/pkg/pglogin"
 )
 
 // Identity implements [capture.Identified].
@@ -22,7 +24,7 @@ func (d *Database) Identify(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	defer hangUp(sender)
+	defer pglogin.HangUp(sender)
 	system, err := pglogrepl.IdentifySystem(ctx, sender)
 	return d.identityIn(system.SystemID), d.explain(err)
 }

@@ -20,6 +20,7 @@ const (
 	gatherFor = 20 * time.Millisecond
 	// A message that is no more than fresh older than the quickest was has little queued behind it.
 	fresh = 5 * time.Millisecond
+	creep = time.Microsecond
 	// With floodBytes between two pauses, a long one could fill the socket's buffers.
 	floodBytes = 1 << 20
 	// A server whose round trip is under near can send far more than it decodes through a window of nearBytes.
@@ -36,13 +37,13 @@ type inlet struct {
 	behind bool
 	sent   time.Time
 	// quickest is the least age of any message, which is mostly how the clocks differ.
-	// It creeps up with each read, as they drift.
+	// It rises by creep with each read, as they drift.
 	quickest time.Duration
 	// gathered counts the bytes since the last pause.
 	gathered int
 }
 
-func newInlet() *inlet { return &inlet{quickest: math.MaxInt64 - time.Microsecond} }
+func newInlet() *inlet { return &inlet{quickest: math.MaxInt64} }
 
 // narrow keeps the window to a server that is near from growing, so that each pause
 // holds the sender back at once.
@@ -67,11 +68,8 @@ func narrow(ctx context.Context, sender *pgconn.PgConn) error {
 // itself, and a packet for each would cost it more than all its decoding does.
 // There is no pause until what has gathered is read, however far away the server is.
 func (in *inlet) pause(now time.Time) (pause time.Duration) {
-	if in.sent.IsZero() {
-		return 0
-	}
 	age := now.Sub(in.sent)
-	if in.quickest = min(in.quickest+time.Microsecond, age); !in.behind || age-in.quickest > fresh {
+	if in.quickest = min(in.quickest, age-creep) + creep; !in.behind || age-in.quickest > fresh {
 		return 0
 	}
 	if pause = gatherFor; in.gathered >= floodBytes {

@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"redoline/capture"
+	"redoline/pkg/pglogin"
 	"redoline/pkg/pgsql"
 	"redoline/pkg/plans"
 	"redoline/pkg/stop"
@@ -50,12 +51,12 @@ func (d *Database) Loader(sessions int) capture.Loader {
 func (l *loader) Close() {
 	for range cap(l.sessions) {
 		if conn := <-l.sessions; conn != nil {
-			hangUp(conn.PgConn())
+			pglogin.HangUp(conn.PgConn())
 		}
 	}
 	for _, held := range l.snapshots {
 		for _, s := range held {
-			hangUp(s.holder.PgConn())
+			pglogin.HangUp(s.holder.PgConn())
 		}
 	}
 }
@@ -77,7 +78,7 @@ func (l *loader) session(ctx context.Context, run func(*pgx.Conn) error) (err er
 	if err = run(conn); err == nil {
 		return nil
 	}
-	hangUp(conn.PgConn())
+	pglogin.HangUp(conn.PgConn())
 	switch conn = nil; {
 	case slices.Contains([]string{pgsql.UndefinedTable, pgsql.UndefinedColumn, pgsql.UndefinedSchema}, pgsql.State(err)):
 		return capture.ErrMoved
@@ -109,7 +110,7 @@ func (l *loader) Pin(ctx context.Context, waiting func(string)) (position uint64
 		err = s.holder.QueryRow(ctx, "SELECT pg_export_snapshot()").Scan(&s.name)
 	}
 	if err != nil {
-		hangUp(s.holder.PgConn())
+		pglogin.HangUp(s.holder.PgConn())
 		if pgsql.State(err) == pgsql.NoFreeSlot {
 			waiting("a free replication slot; raise max_replication_slots")
 		} else if !passing(err) {
@@ -127,7 +128,7 @@ func (l *loader) Pin(ctx context.Context, waiting func(string)) (position uint64
 		if l.snapshots[position] = slices.DeleteFunc(l.snapshots[position], func(other *snapshot) bool { return other == s }); len(l.snapshots[position]) == 0 {
 			delete(l.snapshots, position)
 		}
-		hangUp(s.holder.PgConn())
+		pglogin.HangUp(s.holder.PgConn())
 	}, nil
 }
 

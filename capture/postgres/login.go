@@ -8,6 +8,7 @@ import (
 
 	"redoline/capture"
 	"redoline/capture/sorter"
+	"redoline/pkg/pglogin"
 	"redoline/pkg/pgsql"
 	"redoline/pkg/stop"
 )
@@ -38,7 +39,7 @@ func (d *Database) tryLogin(ctx context.Context, replicating bool) error {
 	}
 	conn, err := d.login.ConnectBare(ctx, config)
 	if err == nil {
-		hangUp(conn)
+		pglogin.HangUp(conn)
 	}
 	return err
 }
@@ -53,7 +54,7 @@ func (d *Database) Recognize(ctx context.Context, at *sorter.Checkpoint) error {
 	sender, err := d.connectSender(ctx, nil)
 	if err == nil {
 		_, err = d.checkHistory(ctx, sender, c)
-		hangUp(sender)
+		pglogin.HangUp(sender)
 	}
 	if stop.Is(err) {
 		return err

@@ -10,6 +10,7 @@ import (
 
 	"redoline/capture"
 	"redoline/pkg/finding"
+	"redoline/pkg/pglogin"
 	"redoline/pkg/stop"
 )
 
@@ -52,7 +53,7 @@ func (r *reader) resume(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	defer hangUp(sender)
+	defer pglogin.HangUp(sender)
 	if _, err := r.checkHistory(ctx, sender, r.at); err != nil {
 		return err
 	}

@@ -17,6 +17,7 @@ import (
 
 	"redoline/capture"
 	"redoline/capture/sorter"
+	"redoline/pkg/pglogin"
 	"redoline/pkg/table"
 	"redoline/pkg/wait"
 )
@@ -152,7 +153,7 @@ func (r *reader) read(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer hangUp(sender)
+	defer pglogin.HangUp(sender)
 	if err := narrow(ctx, sender); err != nil {
 		return err
 	}

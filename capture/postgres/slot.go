@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"redoline/pkg/pglogin"
 	"redoline/pkg/pgsql"
 	"redoline/pkg/wait"
 )
@@ -168,7 +169,7 @@ func (d *Database) openSnapshot(ctx context.Context, conn *pgx.Conn, slot string
 	if err != nil {
 		return c, err
 	}
-	defer hangUp(sender)
+	defer pglogin.HangUp(sender)
 	system, err := pglogrepl.IdentifySystem(ctx, sender)
 	if err != nil {
 		return c, err

@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pglogrepl"
 	"github.com/jackc/pgx/v5"
 
+	"redoline/pkg/pglogin"
 	"redoline/pkg/pgsql"
 	"redoline/pkg/stop"
 )
@@ -54,7 +55,7 @@ const fingerprintSQL = `SELECT pg_current_snapshot()::text, concat_ws(' ',
 
 func (w *watcher) close() {
 	if w.conn != nil {
-		hangUp(w.conn.PgConn())
+		pglogin.HangUp(w.conn.PgConn())
 		w.conn = nil
 	}
 }

@@ -110,6 +110,7 @@ func TestEverythingIsReadAgainForEachConnection(t *testing.T) {
 
 func TestEachConnectionHasANewIAMToken(t *testing.T) {
 	fakeaws.Start(t)
+	fakeaws.GiveRole(t, 4*time.Minute)
 	authority := pki.New(t)
 	address, tokens := serve(t, &tls.Config{Certificates: authority.Mutual().Certificates})
 	connect := dial(t, "postgres://app@"+address+"/hr?password_from=aws-iam&sslmode=verify-full&sslrootcert="+authority.Cert)
@@ -119,15 +120,32 @@ func TestEachConnectionHasANewIAMToken(t *testing.T) {
 		}
 		return <-tokens
 	}
-	first := token()
-	if !strings.HasPrefix(first, address) || !strings.Contains(first, "DBUser=app") || !strings.Contains(first, "X-Amz-Signature=") {
-		t.Errorf("got %s", first)
+	// The first keys are about to expire, and the second are kept.
+	var last string
+	for _, keys := range []int{0, 1, 1} {
+		last = token()
+		for _, want := range []string{address, "DBUser=app", "X-Amz-Signature=", "X-Amz-Credential=" + fakeaws.RoleKey(keys), "X-Amz-Security-Token=" + fakeaws.RoleToken(keys)} {
+			if !strings.Contains(last, want) {
+				t.Errorf("got %s, want %s in it", last, want)
+			}
+		}
 	}
 	// A token is dated to the second.
-	for deadline := time.Now().Add(time.Minute); token() == first; time.Sleep(100 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); token() == last; time.Sleep(100 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatal("the token is kept")
 		}
+	}
+}
+
+func TestAServerThatIsDownIsNamedOnce(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	must(t, listener.Close())
+	config, login, err := Parse("--source", "postgres://app@"+listener.Addr().String()+"/hr?sslmode=prefer")
+	must(t, err)
+	if _, err = login.Connect(t.Context(), config); strings.Count(Problem(err), "refused") != 1 {
+		t.Errorf("got %s", Problem(err))
 	}
 }
 
