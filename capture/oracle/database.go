@@ -19,6 +19,7 @@ import (
 	"redoline/capture/oracle/load"
 	"redoline/capture/oracle/logfile"
 	"redoline/capture/oracle/logminer"
+	"redoline/capture/oracle/redo"
 	"redoline/capture/oracle/redoreader"
 	"redoline/capture/oracle/threads"
 	"redoline/capture/sorter"
@@ -163,8 +164,8 @@ func (o *opening) checkContainer(at *sorter.Checkpoint) error {
 }
 
 func (o *opening) connect(ctx context.Context, last threads.Cursor) (err error) {
-	o.options = catalog.Options{Rules: o.Rules, File: o.DictionaryFile, Locate: func(dataObject uint32, objects []uint32) ([]uint32, error) {
-		return o.link.Locate(ctx, dataObject, objects)
+	o.options = catalog.Options{Rules: o.Rules, File: o.DictionaryFile, Locate: func(w redo.SegmentWrite, objects []uint32) ([]uint32, error) {
+		return o.link.Locate(cmp.Or(o.stream, ctx), w.DataObject, w.SCN, objects)
 	}}
 	values := &flashback.Reader{Link: o.link}
 	o.options.Fetch = func(request deferred.Request) ([]deferred.Fetched, error) {

@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"redoline/pkg/table"
 	"redoline/schemas"
 )
 
@@ -39,8 +40,10 @@ type Checkpoint struct {
 	// Unparked is the ticket below which no parked snapshot is needed.
 	Unparked int64
 	Outlook
-	// Awaited is set if the source reads no further until the checkpoint is stored.
+	// Awaited is set if the checkpoint must be stored before anything later is published.
 	Awaited bool
+	// Muted names the tables that have just had a gap, and whose next may be left out for that.
+	Muted []table.Name
 	// Dictionary returns what the source needs to know of its tables to go on
 	// from Read. Any goroutine may call it, and it is cheap to call again.
 	Dictionary func() Dictionary

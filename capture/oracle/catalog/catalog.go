@@ -32,7 +32,7 @@ type Options struct {
 	Unselected []table.Name
 	// Locate, if set, asks the database which of the objects may have owned a
 	// segment. It must also name the segment's present owner, if there is one.
-	Locate func(dataObject uint32, objects []uint32) ([]uint32, error)
+	Locate func(w redo.SegmentWrite, objects []uint32) ([]uint32, error)
 	// Fetch, if set, asks the database for values that the log lacks.
 	Fetch deferred.Fetch
 }
@@ -46,11 +46,13 @@ type Catalog struct {
 	// later holds the tables that the DDL in hand must not see.
 	later []*Table
 
+	byID                                     map[int]*Table
 	byObject, bySegment, byIndex, byOverflow map[uint32]*Table
 	// partitionedIndex is an index-organized table whose indexes are not all known, or nil.
 	partitionedIndex *Table
-	// foreign holds the segments found to belong to no selected table.
-	foreign  map[uint32]bool
+	// located holds the selected tables, often none, to which a segment may belong.
+	located  map[uint32][]*Table
+	muted    []*Table
 	snapshot func() sorter.Dictionary
 
 	// renamed holds the last commit that changed what a name stands for, of those from watchedFrom on.
@@ -123,10 +125,13 @@ func (c *Catalog) refuse(subject string, err error) error {
 // changed must follow every change to the tables.
 func (c *Catalog) changed() {
 	c.byObject, c.bySegment, c.byIndex = map[uint32]*Table{}, map[uint32]*Table{}, map[uint32]*Table{}
-	c.foreign = map[uint32]bool{}
+	c.byID, c.located, c.muted = map[int]*Table{}, map[uint32][]*Table{}, nil
 	for _, t := range c.tables {
 		c.byObject[t.Source.Object], c.bySegment[t.Source.DataObject], c.byIndex[t.Source.IndexObject] = t, t, t
-		t.segment, t.unbounded = 0, map[uint32]bool{}
+		c.byID[t.ID()], t.segment, t.unbounded = t, 0, map[uint32]bool{}
+		if t.GapMinute != 0 {
+			c.muted = append(c.muted, t)
+		}
 		for _, p := range t.Source.Partitions {
 			c.byObject[p.Object], c.bySegment[p.DataObject] = t, t
 			if scheme := t.Source.Partitioning; scheme != nil && scheme.Interval != "" && p.Bound == "" {
@@ -166,10 +171,8 @@ func (c *Catalog) ByObject(object uint32) *Table { return c.byObject[object] }
 
 // ByID implements [redo.Catalog].
 func (c *Catalog) ByID(id int) redo.Table {
-	for _, t := range c.tables {
-		if t.ID() == id {
-			return t
-		}
+	if t := c.byID[id]; t != nil {
+		return t
 	}
 	return nil
 }

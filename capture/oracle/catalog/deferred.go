@@ -3,7 +3,6 @@ package catalog
 import (
 	"regexp"
 	"slices"
-	"time"
 
 	"redoline/capture/oracle/deferred"
 	"redoline/capture/oracle/redo"
@@ -57,7 +56,7 @@ func (t *Table) noteIndex(row *redo.Row) {
 // Complete implements [redo.Catalog].
 func (c *Catalog) Complete(commit sorter.Commit, steps, to *sorter.Transaction) error {
 	work := deferred.Completion{Fetch: c.edge.Guard(commit.Position, c.options.Fetch), SCN: commit.Position, From: steps, To: to, Tables: func(id int) deferred.Table {
-		if t, ok := c.ByID(id).(*Table); ok && t.layout != nil {
+		if t := c.byID[id]; t != nil && t.layout != nil {
 			return t
 		}
 		return nil
@@ -81,36 +80,6 @@ func (c *Catalog) indexOverflows() {
 			c.partitionedIndex = t
 		}
 	}
-}
-
-// UnloggedIndex implements [redo.Catalog].
-func (c *Catalog) UnloggedIndex(container uint16, dataObject uint32, at time.Time) ([]redo.Table, error) {
-	if ours, err := c.inContainer(container); !ours || c.foreign[dataObject] {
-		return nil, err
-	}
-	// A segment's id is that of its object at first, and only rises.
-	var indexes []uint32
-	for _, t := range c.tables {
-		if s := t.Source; s.IndexObject != 0 && s.IndexObject <= dataObject {
-			indexes = append(indexes, s.IndexObject)
-		} else if s.IndexOrganized && s.IndexObject == 0 && s.Object < dataObject {
-			indexes = append(indexes, s.Object+1)
-		}
-	}
-	var err error
-	if len(indexes) > 0 && c.options.Locate != nil {
-		if indexes, err = c.options.Locate(dataObject, indexes); err != nil {
-			return nil, err
-		}
-	}
-	var owners []*Table
-	for _, index := range indexes {
-		t := c.byIndexGuess(index)
-		if t != nil && t.Source.InIndex() && !slices.Contains(owners, t) && (c.options.Locate != nil || index == dataObject || t.Resegmented) {
-			owners = append(owners, t)
-		}
-	}
-	return c.gapsFor(dataObject, owners, at), nil
 }
 
 // transformsLOBs matches DDL that may make a LOB's bytes other than its content.

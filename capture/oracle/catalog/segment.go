@@ -3,7 +3,6 @@ package catalog
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"redoline/capture/oracle/ddl"
 	"redoline/capture/oracle/dictionary"
@@ -12,39 +11,36 @@ import (
 	"redoline/schemas"
 )
 
-// Unlogged implements [redo.Catalog]. One load writes millions of blocks, so a
-// table gets at most one such gap for each minute of the log.
-func (c *Catalog) Unlogged(container uint16, dataObject uint32, at time.Time) ([]redo.Table, error) {
-	if ours, err := c.inContainer(container); !ours || c.foreign[dataObject] {
-		return nil, err
-	}
-	owners, err := c.owners(dataObject)
-	if err == nil && len(owners) == 0 {
-		return c.UnloggedIndex(container, dataObject, at)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return c.gapsFor(dataObject, owners, at), nil
+// This file finds the tables that segments belong to.
+
+// Unlogged implements [redo.Catalog].
+func (c *Catalog) Unlogged(w redo.SegmentWrite) ([]redo.Table, error) {
+	return c.gapsFor(w, c.owners)
 }
 
-func (c *Catalog) gapsFor(dataObject uint32, owners []*Table, at time.Time) (gaps []redo.Table) {
-	c.foreign[dataObject] = len(owners) == 0
-	for _, t := range owners {
-		if minute := at.Unix() / 60; at.IsZero() {
-			gaps = append(gaps, t)
-		} else if t.GapMinute != minute {
-			t.GapMinute, gaps = minute, append(gaps, t)
+// UnloggedIndex implements [redo.Catalog].
+func (c *Catalog) UnloggedIndex(w redo.SegmentWrite) ([]redo.Table, error) {
+	return c.gapsFor(w, c.indexOwners)
+}
+
+// gapsFor looks for a segment's owners only once, since that can take a query.
+func (c *Catalog) gapsFor(w redo.SegmentWrite, find func(redo.SegmentWrite) ([]*Table, error)) (_ []redo.Table, err error) {
+	if ours, err := c.inContainer(w.Container); !ours {
+		return nil, err
+	}
+	owners, found := c.located[w.DataObject]
+	if !found {
+		if owners, err = find(w); err != nil {
+			return nil, err
 		}
+		c.located[w.DataObject] = owners
 	}
-	if len(gaps) > 0 && !at.IsZero() {
-		c.takeSnapshot()
-	}
-	return gaps
+	return c.mute(owners, w.Time), nil
 }
 
 // owners returns the tables that a segment belongs to, or may belong to.
-func (c *Catalog) owners(dataObject uint32) (owners []*Table, err error) {
+func (c *Catalog) owners(w redo.SegmentWrite) (owners []*Table, err error) {
+	dataObject := w.DataObject
 	if t := c.bySegment[dataObject]; t != nil {
 		return []*Table{t}, nil
 	}
@@ -60,7 +56,7 @@ func (c *Catalog) owners(dataObject uint32) (owners []*Table, err error) {
 		}
 	}
 	if len(candidates) > 0 && c.options.Locate != nil {
-		if candidates, err = c.options.Locate(dataObject, candidates); err != nil {
+		if candidates, err = c.options.Locate(w, candidates); err != nil {
 			return nil, err
 		}
 	}
@@ -74,6 +70,33 @@ func (c *Catalog) owners(dataObject uint32) (owners []*Table, err error) {
 				Remedy:  `give every table and partition its "data_object", the DATA_OBJECT_ID in DBA_OBJECTS, and run the same command again`,
 			}
 		default:
+			owners = append(owners, t)
+		}
+	}
+	if len(owners) == 0 {
+		return c.indexOwners(w)
+	}
+	return owners, nil
+}
+
+// indexOwners is owners for the index-organized tables.
+func (c *Catalog) indexOwners(w redo.SegmentWrite) (owners []*Table, err error) {
+	var indexes []uint32
+	for _, t := range c.tables {
+		if s := t.Source; s.IndexObject != 0 && s.IndexObject <= w.DataObject {
+			indexes = append(indexes, s.IndexObject)
+		} else if s.IndexOrganized && s.IndexObject == 0 && s.Object < w.DataObject {
+			indexes = append(indexes, s.Object+1)
+		}
+	}
+	if len(indexes) > 0 && c.options.Locate != nil {
+		if indexes, err = c.options.Locate(w, indexes); err != nil {
+			return nil, err
+		}
+	}
+	for _, index := range indexes {
+		t := c.byIndexGuess(index)
+		if t != nil && t.Source.InIndex() && !slices.Contains(owners, t) && (c.options.Locate != nil || index == w.DataObject || t.Resegmented) {
 			owners = append(owners, t)
 		}
 	}
@@ -103,12 +126,14 @@ func (t *Table) noteSegment(object, dataObject uint32) {
 	if t.segment = dataObject; dataObject == 0 || t.catalog.bySegment[dataObject] == t {
 		return
 	}
-	if t.Source = t.Source.Clone(); object == t.Source.Object {
+	if object == t.Source.Object {
+		t.Source = t.Source.Clone()
 		t.Source.DataObject = dataObject
 	} else if object != t.Source.IndexObject {
 		t.Source = t.Source.WithPartition(dictionary.Partition{Object: object, DataObject: dataObject})
 	}
 	t.catalog.bySegment[dataObject] = t
+	delete(t.catalog.located, dataObject)
 	t.catalog.takeSnapshot()
 }
 

@@ -3,6 +3,7 @@ package catalog
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"redoline/capture/oracle/deferred"
 	"redoline/capture/oracle/dictionary"
@@ -32,6 +33,8 @@ type Table struct {
 	segment uint32
 	// unbounded holds the interval partitions whose bounds are not known yet.
 	unbounded map[uint32]bool
+	// lastBlock is when a write that names no transaction was last read.
+	lastBlock time.Time
 
 	before, after [][]byte
 	rowID         []byte

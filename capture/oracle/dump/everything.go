@@ -3,7 +3,6 @@ package dump
 import (
 	"fmt"
 	"strings"
-	"time"
 
 	"redoline/capture/oracle/redo"
 	"redoline/capture/oracle/value"
@@ -71,8 +70,8 @@ func (e *everything) IndexOrganized(container uint16, index uint32) (redo.Table,
 	return e.Table(container, index)
 }
 
-func (e *everything) Unlogged(container uint16, dataObject uint32, at time.Time) ([]redo.Table, error) {
-	o, minute := e.find(objectName{container, dataObject, true}), at.Unix()/60
+func (e *everything) Unlogged(w redo.SegmentWrite) ([]redo.Table, error) {
+	o, minute := e.find(objectName{w.Container, w.DataObject, true}), w.Time.Unix()/60
 	if o.minute == minute {
 		return nil, nil
 	}

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"redoline/capture/oracle/connect"
 	"redoline/capture/oracle/database"
@@ -19,17 +18,12 @@ import (
 	"redoline/capture/oracle/redo"
 	"redoline/capture/oracle/value"
 	"redoline/pkg/stop"
-	"redoline/pkg/wait"
 	"redoline/schemas"
 )
 
-const (
-	// batchUnits bounds the LOBs that come with a batch, in bytes or characters.
-	// A LOB that is longer than its share is read alone, when its turn comes.
-	batchUnits = 4 << 20
-	applyPause = 50 * time.Millisecond
-	waitReport = time.Minute
-)
+// batchUnits bounds the LOBs that come with a batch, in bytes or characters.
+// A LOB that is longer than its share is read alone, when its turn comes.
+const batchUnits = 4 << 20
 
 // Reader is for one goroutine at a time.
 type Reader struct {
@@ -107,7 +101,7 @@ func (r *Reader) read(ctx context.Context, request deferred.Request, limit int) 
 				return one[0], nil
 			}}
 		}
-		if err := r.await(ctx, s, request.SCN); err != nil {
+		if err := r.Link.Await(ctx, s, request.SCN, "to read a value that its redo lacks"); err != nil {
 			return err
 		}
 		if err := s.Stream(ctx, q.sql, func(columns [][]byte) error { return q.scan(columns, rows) }, q.args...); err != nil {
@@ -119,23 +113,6 @@ func (r *Reader) read(ctx context.Context, request deferred.Request, limit int) 
 		return nil, explain(err)
 	}
 	return rows, nil
-}
-
-// await waits until the database can be read at an SCN. A standby has redo
-// before it has applied it.
-func (r *Reader) await(ctx context.Context, s *connect.Session, scn redo.SCN) error {
-	for reported := time.Now(); ; {
-		if current, err := database.CurrentSCN(ctx, s); err != nil || current >= scn {
-			return err
-		}
-		if time.Since(reported) > waitReport {
-			reported = time.Now()
-			r.Link.Log.Warn("waiting for the source to apply a commit, to read a value that its redo lacks", "scn", scn)
-		}
-		if err := wait.For(ctx, applyPause); err != nil {
-			return err
-		}
-	}
 }
 
 func (q *query) scan(columns [][]byte, rows []*row) error {

@@ -29,6 +29,9 @@ func (r *Reader) idle(ctx context.Context, rest time.Duration) (done bool, err e
 	if branch := r.merge.Branch(); branch != nil && (cursor.SCN >= branch.SCN || r.merge.Branched() != nil) {
 		return false, r.branch(ctx, cursor, branch)
 	}
+	if err := r.unmute(ctx); err != nil {
+		return false, err
+	}
 	done = r.ended()
 	settled, err := r.watchNames(ctx, done)
 	if done = done && settled; err == nil {

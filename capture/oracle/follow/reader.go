@@ -261,6 +261,7 @@ func (r *Reader) progress(ctx context.Context, drained bool) error {
 	if at := r.decoder.LastCommit(); !at.IsZero() {
 		r.at.Time = at
 	}
+	r.at.Muted = r.Catalog.Muted()
 	r.noteOutlook(ctx)
 	return r.sorter.Progress(ctx, r.at, drained)
 }

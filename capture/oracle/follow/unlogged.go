@@ -33,6 +33,18 @@ func (r *Reader) watchUnlogged(ctx context.Context, ending bool) error {
 	return r.publishGaps(ctx, func(rows *sorter.Transaction) { r.Catalog.GapUnlogged(rows, writes.Last, writes.Tablespaces) })
 }
 
+// unmute lets the tables whose direct loads have paused have gaps again. That
+// changes the entries to come, so it waits until those of an earlier run are passed,
+// and none goes out before its checkpoint.
+func (r *Reader) unmute(ctx context.Context) error {
+	if r.Live == nil || !r.merge.Replayed() || r.at.Position < r.From.Ahead || !r.Catalog.Unmute() {
+		return nil
+	}
+	r.at.Awaited = true
+	defer func() { r.at.Awaited = false }()
+	return r.progress(ctx, true)
+}
+
 // doubtSpanning makes the writes from before the start count, if a transaction
 // that was open by then has committed since. It may have made them.
 func (r *Reader) doubtSpanning() {

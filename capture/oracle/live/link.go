@@ -11,6 +11,7 @@ import (
 	"redoline/capture/oracle/connect"
 	"redoline/capture/oracle/database"
 	"redoline/pkg/stop"
+	"redoline/pkg/wait"
 )
 
 // identityAge is how long an identity is trusted. A standby can follow its
@@ -77,6 +78,25 @@ func (l *Link) identify(ctx context.Context) error {
 		return nil
 	}
 	return refusal
+}
+
+const applyPause, applyReport = 50 * time.Millisecond, time.Minute
+
+// Await waits until a session's tables and dictionary show an SCN. A standby has
+// redo before it has applied it.
+func (l *Link) Await(ctx context.Context, s *connect.Session, scn database.SCN, purpose string) error {
+	for reported := time.Now(); ; {
+		if current, err := database.CurrentSCN(ctx, s); err != nil || current >= scn {
+			return err
+		}
+		if time.Since(reported) > applyReport {
+			reported = time.Now()
+			l.Log.Warn("waiting for the source to apply its redo, "+purpose, "scn", scn)
+		}
+		if err := wait.For(ctx, applyPause); err != nil {
+			return err
+		}
+	}
 }
 
 // Fork returns another link to the same database and container, with no session yet.

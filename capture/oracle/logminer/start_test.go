@@ -3,6 +3,7 @@ package logminer_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"redoline/capture/oracle"
 	"redoline/e2e/orasim/server"
@@ -30,6 +31,30 @@ func TestADirectLoadIsOneGapThroughARestart(t *testing.T) {
 	k.catchUp().mustHave("g")
 	s.sql("COMMIT;")
 	k.catchUp().mustHave("g")
+}
+
+// A reload can lie between two loads of one minute, and holds only the first.
+func TestADirectLoadAfterAPauseHasItsOwnGap(t *testing.T) {
+	s := newScene(t, 1)
+	k := newTask(t, s.URL(), oracle.Binary, s.start)
+	s.sql("INSERT /*+ APPEND */ INTO t (id) SELECT 1 FROM dual; COMMIT;")
+	k.catchUp().mustHave("g")
+	k.catchUp()
+	s.sql("INSERT /*+ APPEND */ INTO t (id) SELECT 2 FROM dual; COMMIT;")
+	k.catchUp().mustHave("gg")
+}
+
+// Until it has applied the TRUNCATE, the standby's dictionary gives the new segment to no table.
+func TestADirectLoadIsAGapOnAStandbyThatLags(t *testing.T) {
+	t.Parallel()
+	srv := serve(t, server.Options{Standby: true})
+	sql := connections(t, srv.URL())
+	sql("CREATE TABLE t (id NUMBER(9) PRIMARY KEY); INSERT INTO t VALUES (1); COMMIT;")
+	k := newTask(t, srv.Standby.URL(), oracle.Binary, uint64(srv.CurrentSCN())).catchUp()
+	check(t, srv.SetApplyLag(time.Second))
+	sql("TRUNCATE TABLE t; INSERT /*+ APPEND */ INTO t SELECT 2 FROM dual; COMMIT;")
+	k.tail()(past(uint64(srv.CurrentSCN())))
+	k.mustHave("ag")
 }
 
 func TestAStartBeforeATableWasReplacedIsRefused(t *testing.T) {

@@ -135,7 +135,7 @@ func (k *task) keep(b sorter.Batch) (err error) {
 			return nil
 		}))
 	}
-	if n := len(k.checkpoints); n == 0 || k.checkpoints[n-1].Read != b.Checkpoint.Read || k.checkpoints[n-1].Resume != b.Checkpoint.Resume {
+	if n := len(k.checkpoints); n == 0 || b.Checkpoint.Awaited || k.checkpoints[n-1].Read != b.Checkpoint.Read || k.checkpoints[n-1].Resume != b.Checkpoint.Resume {
 		k.checkpoints = append(k.checkpoints, checkpoint{b.Checkpoint, len(k.entries)})
 	}
 	return err

@@ -29,6 +29,15 @@ type Table interface {
 	AppendRow(dst []byte, row *Row) ([]byte, error)
 }
 
+// SegmentWrite is a change that names its segment, and no transaction that can be followed.
+type SegmentWrite struct {
+	Container  uint16
+	DataObject uint32
+	SCN        SCN
+	// Time is zero if the write needs its gap however many others have had one.
+	Time time.Time
+}
+
 // Catalog tells a decoder what is selected, and what to make of it. Object ids
 // repeat across containers. Methods that return a Table return nil for what is
 // not selected. An error stops the reader.
@@ -38,12 +47,11 @@ type Catalog interface {
 	ByID(id int) Table
 	// IndexOrganized finds the table whose rows are, or may be, stored in an index.
 	IndexOrganized(container uint16, index uint32) (Table, error)
-	// Unlogged returns the tables that need a gap because a segment changed
-	// outside any transaction that can be followed. Unless at is zero, it may leave
-	// out those that have just had one.
-	Unlogged(container uint16, dataObject uint32, at time.Time) ([]Table, error)
+	// Unlogged returns the tables that need a gap for a write. It may leave out
+	// those that have just had one.
+	Unlogged(w SegmentWrite) ([]Table, error)
 	// UnloggedIndex is Unlogged for a segment that is known to be an index.
-	UnloggedIndex(container uint16, dataObject uint32, at time.Time) ([]Table, error)
+	UnloggedIndex(w SegmentWrite) ([]Table, error)
 	// Commit carries out a transaction's DDL, adding its effects to rows. Other
 	// transactions are still open in s.
 	Commit(ddl *DDL, commit sorter.Commit, rows *sorter.Transaction, s *sorter.Sorter) error
@@ -65,10 +73,10 @@ func (NoTables) ByID(int) Table { return nil }
 func (NoTables) IndexOrganized(uint16, uint32) (Table, error) { return nil, nil }
 
 // Unlogged implements [Catalog].
-func (NoTables) Unlogged(uint16, uint32, time.Time) ([]Table, error) { return nil, nil }
+func (NoTables) Unlogged(SegmentWrite) ([]Table, error) { return nil, nil }
 
 // UnloggedIndex implements [Catalog].
-func (NoTables) UnloggedIndex(uint16, uint32, time.Time) ([]Table, error) { return nil, nil }
+func (NoTables) UnloggedIndex(SegmentWrite) ([]Table, error) { return nil, nil }
 
 // Complete implements [Catalog].
 func (NoTables) Complete(sorter.Commit, *sorter.Transaction, *sorter.Transaction) error { return nil }

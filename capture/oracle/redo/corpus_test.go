@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"redoline/capture/oracle/value"
 	"redoline/capture/sorter"
@@ -100,7 +99,7 @@ func (oneTable) InIndex() bool                                  { return false }
 func (oneTable) ID() int                                        { return 0 }
 func (oneTable) Name() table.Name                               { return table.Name{} }
 
-func (c oneTable) Unlogged(uint16, uint32, time.Time) ([]Table, error) { return []Table{c}, nil }
+func (c oneTable) Unlogged(SegmentWrite) ([]Table, error) { return []Table{c}, nil }
 
 func (oneTable) AppendRow(_ []byte, row *Row) ([]byte, error) {
 	spell := func(image Image, present bool) map[string]*string {

@@ -14,15 +14,17 @@ func (d *Decoder) segmentGap(v *vector, dataObject uint32, reason string) error 
 	return d.unlogged(d.catalog.Unlogged, v.container(), dataObject, wallClock(d.record.clock), reason)
 }
 
-func (d *Decoder) unlogged(owners func(uint16, uint32, time.Time) ([]Table, error), container uint16, dataObject uint32, at time.Time, reason string) error {
+func (d *Decoder) unlogged(owners func(SegmentWrite) ([]Table, error), container uint16, dataObject uint32, at time.Time, reason string) error {
+	w := SegmentWrite{Container: container, DataObject: dataObject, SCN: d.record.SCN}
 	if d.replay && d.record.SCN < d.Began {
-		tables, err := owners(container, dataObject, time.Time{})
+		tables, err := owners(w)
 		d.gapOpen(container, tables, reason)
 		return err
 	} else if d.replay {
 		return nil
 	}
-	tables, err := owners(container, dataObject, at)
+	w.Time = at
+	tables, err := owners(w)
 	if len(tables) == 0 {
 		return err
 	}
