@@ -5,6 +5,7 @@ import (
 
 	"redoline/capture/oracle/connect"
 	"redoline/capture/oracle/ddl"
+	"redoline/pkg/table"
 )
 
 func (r *reading) readColumns(ctx context.Context) error {
@@ -18,8 +19,10 @@ func (r *reading) readColumns(ctx context.Context) error {
 			}
 			switch replicated := d.definition.Index(name) >= 0; {
 			case replicated && !virtual:
-				if r.addDefault(d, name, initial, identity) && onNull {
-					d.leaveOut("ON NULL in the default of column %s: it applies only where an insert gives no value", name)
+				if value, ok := ddl.ReadDefault(initial, r.schema, d.definition.Columns[d.definition.Index(name)]); !ok {
+					d.leaveOut("the default of column %s: it is no constant, present time, or next value of a sequence of its schema", name)
+				} else if value != nil {
+					d.defaults = append(d.defaults, columnDefault{*value, identity, onNull})
 				}
 			case !replicated && virtual && initial != "":
 				d.leaveOut("virtual column %s: its values are not in the log", name)
@@ -27,27 +30,27 @@ func (r *reading) readColumns(ctx context.Context) error {
 		})
 }
 
-func (r *reading) addDefault(d *draft, column, sql string, identity bool) (added bool) {
-	value, ok := ddl.ReadDefault(sql, r.schema, d.definition.Columns[d.definition.Index(column)])
-	if !ok {
-		d.leaveOut("the default of column %s: it is no constant, present time, or next value of a sequence of its schema", column)
-		return false
-	}
-	if value == nil {
-		return false
-	}
-	if value.Sequence != "" {
-		s := r.sequences.take(value.Sequence)
-		switch {
-		case s == nil:
-			d.leaveOut("the default of column %s: the schema has no sequence %s whose numbers fit 64 bits", column, value.Sequence)
-			return false
-		case identity:
-			value.Sequence, s.Name, value.Identity = "", "", s
-		default:
-			d.addSequence(*s)
+// columnDefault is a default whose sequence, if it has one, is known only by name.
+type columnDefault struct {
+	table.Default
+	identity, onNull bool
+}
+
+func (d *draft) addDefaults(all *sequences) {
+	for _, value := range d.defaults {
+		if value.Sequence != "" {
+			switch s := all.take(value.Sequence); {
+			case s == nil:
+				d.leaveOut("the default of column %s: the schema has no sequence %s whose numbers fit 64 bits", value.Column, value.Sequence)
+				continue
+			case value.identity:
+				value.Sequence, s.Name, value.Identity = "", "", s
+			default:
+				d.addSequence(*s)
+			}
+		}
+		if d.Defaults = append(d.Defaults, value.Default); value.onNull {
+			d.leaveOut("ON NULL in the default of column %s: it applies only where an insert gives no value", value.Column)
 		}
 	}
-	d.Defaults = append(d.Defaults, *value)
-	return true
 }

@@ -28,6 +28,20 @@ type Designs struct {
 // Read reads the designs of tables, which have the source's names, with at most
 // nine queries for each thousand tables of a schema.
 func Read(ctx context.Context, s *connect.Session, definitions []*table.Table) (Designs, error) {
+	return read(ctx, s, definitions, func([]*draft) (string, []connect.Arg) { return "", nil })
+}
+
+// ReadOne reads one table's design, and of its schema's sequences only those that can be part of it.
+func ReadOne(ctx context.Context, s *connect.Session, definition *table.Table) (*table.Design, error) {
+	found, err := read(ctx, s, []*table.Table{definition}, func(drafts []*draft) (string, []connect.Arg) { return drafts[0].sequenceCondition() })
+	if err != nil {
+		return nil, err
+	}
+	return found.Tables[0], nil
+}
+
+// read takes from narrow a condition on the sequences of a schema, given its tables with their columns read.
+func read(ctx context.Context, s *connect.Session, definitions []*table.Table, narrow func([]*draft) (string, []connect.Arg)) (Designs, error) {
 	var all Designs
 	var schemas []string
 	drafts := map[string][]*draft{}
@@ -39,17 +53,21 @@ func Read(ctx context.Context, s *connect.Session, definitions []*table.Table) (
 		all.Tables, drafts[t.Name.Schema] = append(all.Tables, &d.Design), append(drafts[t.Name.Schema], d)
 	}
 	for _, schema := range schemas {
-		sequences, err := readSequences(ctx, s, schema)
-		if err != nil {
-			return Designs{}, err
-		}
 		for batch := range slices.Chunk(drafts[schema], connect.MaxInList) {
-			r := &reading{session: s, schema: schema, drafts: batch, sequences: sequences}
+			r := &reading{session: s, schema: schema, drafts: batch}
 			for _, step := range []func(context.Context) error{r.readColumns, r.readConstraints, r.readIndexes, r.readPartitions} {
 				if err := step(ctx); err != nil {
 					return Designs{}, err
 				}
 			}
+		}
+		condition, args := narrow(drafts[schema])
+		sequences, err := readSequences(ctx, s, schema, condition, args)
+		if err != nil {
+			return Designs{}, err
+		}
+		for _, d := range drafts[schema] {
+			d.addDefaults(sequences)
 		}
 		all.Strays = append(all.Strays, sequences.share(schema, drafts[schema])...)
 	}
@@ -62,6 +80,8 @@ type draft struct {
 	definition *table.Table
 	// rawBytes holds the lengths of RAW columns.
 	rawBytes map[string]int
+	// defaults wait for the sequences to be read.
+	defaults []columnDefault
 }
 
 func (d *draft) leaveOut(format string, args ...any) {
@@ -70,10 +90,9 @@ func (d *draft) leaveOut(format string, args ...any) {
 
 // reading is of some tables of one schema.
 type reading struct {
-	session   *connect.Session
-	schema    string
-	drafts    []*draft
-	sequences sequences
+	session *connect.Session
+	schema  string
+	drafts  []*draft
 }
 
 // each runs a query whose rows start with a table's name. It binds :1 to the

@@ -3,6 +3,7 @@ package design_test
 import (
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -44,6 +45,10 @@ func expect(t *testing.T, url, want string) {
 	must(t, err)
 	var got []string
 	for i, d := range all.Tables {
+		alone, err := design.ReadOne(t.Context(), s, definitions[i])
+		if must(t, err); !reflect.DeepEqual(alone, d) {
+			t.Errorf("read alone, %s has the design %+v, and among the others %+v", definitions[i].Name, alone, d)
+		}
 		got = append(got, definitions[i].Name.Table)
 		got = lines(lines(lines(lines(got, d.Constraints), d.Indexes), d.Defaults), d.Sequences)
 		if p := d.Partitioning; p != nil {
@@ -98,10 +103,10 @@ func TestDefaultsAndSequences(t *testing.T) {
 		{name:SHARED,next:12,increment:5,min:1,max:MAX}
 		{name:SEQ_T_N,next:1,increment:1,min:1,max:MAX}
 		{name:T_SEQ,next:1,increment:1,min:1,max:MAX}
-		not the default of column H
-		not ON NULL in the default of column RATE
 		not the default of column DUE
 		not virtual column TWICE
+		not the default of column H
+		not ON NULL in the default of column RATE
 		strays [APP.HUGE APP.T_OTHER_SEQ]`)
 }
 

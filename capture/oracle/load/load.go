@@ -49,12 +49,12 @@ func (l *Loader) Position(ctx context.Context) (scn uint64, err error) {
 }
 
 // Design implements [capture.Loader].
-func (l *Loader) Design(ctx context.Context, definition *table.Table) (*table.Design, error) {
-	found, err := l.Designs(ctx, []*table.Table{definition})
-	if err != nil {
-		return nil, err
-	}
-	return found.Tables[0], nil
+func (l *Loader) Design(ctx context.Context, definition *table.Table) (found *table.Design, err error) {
+	err = l.pool.try(ctx, func(s *connect.Session, _ *database.Identity) error {
+		found, err = design.ReadOne(ctx, s, definition)
+		return err
+	})
+	return found, err
 }
 
 // Designs is [Loader.Design] for many tables.
