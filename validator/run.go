@@ -51,23 +51,31 @@ func (v *Validator) Validate(ctx context.Context, tables []*mapping.Table, resum
 	if err != nil {
 		return nil, err
 	}
-	var jobs []*job
-	var results []*Result
-	for _, t := range tables {
+	jobs, results := make([]*job, len(tables)), make([]*Result, len(tables))
+	g, binding := errgroup.WithContext(ctx)
+	g.SetLimit(v.Sessions)
+	for i, t := range tables {
 		r := stored[t.Target.Name]
 		if resume && r != nil && (r.State == Equal || r.State == Different) {
-			results = append(results, r)
+			results[i] = r
 			continue
 		}
-		j, err := v.newJob(ctx, t, r)
-		if err != nil {
-			return nil, err
-		}
-		if resume && r != nil && r.State == Unfinished && !r.Partial && r.CutBy == j.cutBy() && slices.Equal(r.Skipped, j.skipped) {
-			j.result, j.cursor = r, r.Next
-		}
-		jobs, results = append(jobs, j), append(results, j.result)
+		g.Go(func() error {
+			j, err := v.newJob(binding, t, r)
+			if err != nil {
+				return err
+			}
+			if resume && r != nil && r.State == Unfinished && !r.Partial && r.CutBy == j.cutBy() && slices.Equal(r.Skipped, j.skipped) {
+				j.result, j.cursor = r, r.Next
+			}
+			jobs[i], results[i] = j, j.result
+			return nil
+		})
 	}
+	if err := g.Wait(); err != nil {
+		return nil, err
+	}
+	jobs = slices.DeleteFunc(jobs, func(j *job) bool { return j == nil })
 	if err := v.work(ctx, jobs); err != nil {
 		return nil, err
 	}
