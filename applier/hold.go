@@ -321,7 +321,7 @@ func (w *writer) checkJoins(tables []*table.Table) error {
 			return w.haltAt(&Refusal{
 				Table:   t.Name,
 				Problem: fmt.Sprintf("task %s left it at position %d, and this task has its changes only after %d", f.Task, f.Position, began),
-				Remedy: fmt.Sprintf("capture under a new --task with --start-at %d, or load the table again: %s",
+				Remedy: fmt.Sprintf("capture under a new --task with --mode cdc --start-at %d, or load the table again: %s",
 					f.Position, plans.ReloadCommand(w.Task.Name, t.Name)),
 			}, nil)
 		}

@@ -204,7 +204,7 @@ func (r *Replay) scan(ctx context.Context, offset int64, extent topics.Extent, p
 	switch {
 	case !bounded:
 		fault.Problem = "it no longer reaches back to " + r.Start.String()
-		fault.Remedy = "use a newer backup, or capture the changes again under a new --task with that --start-at"
+		fault.Remedy = "use a newer backup, or capture the changes again under a new --task with --mode cdc and that --start-at"
 	case p.First == nil && (!r.Start.Time.IsZero() || p.to.Source < r.Start.Position):
 		fault.Problem = "it does not reach " + r.Start.String() + " yet"
 	case selection == "":

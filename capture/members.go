@@ -189,7 +189,7 @@ func (r *route) enrol(definitions map[int]*table.Table, fresh, published bool) e
 				return &stop.Error{
 					Subject: "the task's settings", Misconfigured: true,
 					Problem: source.Name.String() + " is new to the task, and the task has already passed over the earlier changes",
-					Remedy:  "give --mode full-load-and-cdc, which loads the new tables alone; or give them a new --task, with --start-at where their changes should begin",
+					Remedy:  "give --mode full-load-and-cdc, which loads the new tables alone; or give them a new --task, with --mode cdc and --start-at where their changes should begin",
 				}
 			}
 		}

@@ -1,7 +1,8 @@
 -- What the user REDOLINE needs with either reader. Run it as SYS on the primary,
 -- in the pluggable database if there is one, after:
 --   CREATE USER REDOLINE IDENTIFIED BY "...";
--- Then, for each table (with --mode cdc, each that has LOBs or is index-organized):
+-- Then, for each table (a --mode cdc task that is never validated needs it only
+-- for those that have LOBs or are index-organized):
 --   GRANT SELECT, FLASHBACK ON schema.table TO REDOLINE;
 
 GRANT CREATE SESSION TO REDOLINE;

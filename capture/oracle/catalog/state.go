@@ -222,7 +222,7 @@ func (c *Catalog) narrowed() state {
 func TooLate(problem string) error {
 	return &stop.Error{
 		Subject: "the task's settings", Problem: problem + ", and the task has already passed over the earlier changes", Misconfigured: true,
-		Remedy: "go back to the earlier settings, or give the new ones a new --task, with --start-at where their changes should begin",
+		Remedy: "go back to the earlier settings, or give the new ones a new --task, with --mode cdc and --start-at where their changes should begin",
 	}
 }
 

@@ -25,7 +25,7 @@ func (c Container) CheckUnbroken(read SCN) error {
 	}
 	return &stop.Error{
 		Subject: "pluggable database " + c.Name, Position: fmt.Sprintf("SCN %d", c.Began()), Problem: problem,
-		Remedy: "copy the tables afresh as of a later SCN, and start a new --task with --start-at that SCN",
+		Remedy: "copy the tables afresh as of a later SCN, and start a new --task with --mode cdc and --start-at that SCN",
 	}
 }
 

@@ -71,7 +71,7 @@ func (s *Shelf) Trouble(_ context.Context, t threads.Trouble) error {
 		return &stop.Error{
 			Subject: fmt.Sprintf("the log of thread %d, sequence %d", t.Thread, t.Sequence), Position: fmt.Sprintf("SCN %d", t.SCN), Problem: problem,
 			Remedy: fmt.Sprintf("restore it, with RMAN's RESTORE ARCHIVELOG SEQUENCE %d THREAD %d, and start capture again; "+
-				"if it is lost, copy the tables afresh as of an SCN, and start a new --task with --start-at that SCN", t.Sequence, t.Thread),
+				"if it is lost, copy the tables afresh as of an SCN, and start a new --task with --mode cdc and --start-at that SCN", t.Sequence, t.Thread),
 		}
 	}
 	if time.Since(run.warned) > warnEvery {
