@@ -79,7 +79,8 @@ func (a *Applier) Run(ctx context.Context) error {
 	meter := newMeter(a.Metrics)
 	a.meter.Store(meter)
 	background, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	boards, bells := &boards{task: a.Task}, bells{wake: wait.NewBell(), due: wait.NewBell(), crowd: &crowd{}}
+	boards := &boards{task: a.Task}
+	crew := crew{Applier: a, log: log, meter: meter, boards: boards, crowd: &crowd{target: a.Target}, wake: wait.NewBell(), due: wait.NewBell()}
 	defer boards.close()
 	var helpers sync.WaitGroup
 	defer helpers.Wait()
@@ -87,13 +88,13 @@ func (a *Applier) Run(ctx context.Context) error {
 	helpers.Go(func() { meter.logProgress(background, log) })
 	helpers.Go(func() { reportOffsets(background, a.Task, &meter.offset, log) })
 	helpers.Go(func() { boards.keep(background) })
-	helpers.Go(func() { (&copier{Applier: a, log: log, meter: meter, boards: boards, bells: bells}).run(background) })
+	helpers.Go(func() { (&copier{crew: crew}).run(background) })
 
 	target := a.withPatience()
 	var pause backoff
 	for {
 		commits := meter.commits.Load()
-		err := a.lead(ctx, target, log, meter, boards, bells)
+		err := crew.lead(ctx, target)
 		if ctx.Err() != nil {
 			return nil
 		}
@@ -110,7 +111,8 @@ func (a *Applier) Run(ctx context.Context) error {
 }
 
 // lead applies through one session of the target.
-func (a *Applier) lead(ctx context.Context, target Target, log *slog.Logger, meter *meter, boards *boards, bells bells) error {
+func (c crew) lead(ctx context.Context, target Target) error {
+	a, log, meter := c.Applier, c.log, c.meter
 	session, err := target.Lead(ctx)
 	if err != nil {
 		return err
@@ -120,11 +122,11 @@ func (a *Applier) lead(ctx context.Context, target Target, log *slog.Logger, met
 	defer meter.leading.Store(false)
 
 	l := &loader{
-		Applier: a, log: log, meter: meter, boards: boards, bells: bells, target: session.ID(),
+		crew: c, target: session.ID(),
 		handovers: make(chan *handover), news: wait.NewBell(), setbacks: map[subject]*setback{},
 	}
 	l.live.Store(new(session.Position()))
-	bells.due.Ring()
+	c.due.Ring()
 	leading, cancel := context.WithCancel(ctx)
 	var loading sync.WaitGroup
 	defer loading.Wait()

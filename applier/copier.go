@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"log/slog"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -16,23 +16,24 @@ import (
 // DefaultCopiers is the default of [Applier.Copiers].
 const DefaultCopiers = 4
 
+// copierRestPerTable is as [restPerTable]. Between ticks, workers take the chunks that are known.
+const copierRestPerTable = 30 * time.Microsecond
+
 // copier hands chunks to this applier's workers, whether it leads or not. The
 // target sees to it that each is copied once.
 type copier struct {
-	*Applier
-	log    *slog.Logger
-	meter  *meter
-	boards *boards
-	bells
+	crew
 
 	control CopySession
 	spare   []CopySession
-	// worklists are by load.
+	// worklists are by load, and lineup has them oldest first. Both stand until nextTick.
 	worklists map[int64]*worklist
+	lineup    []*worklist
+	nextTick  time.Time
 	active    map[plans.ChunkID]context.CancelFunc
 	results   chan copyResult
 	running   sync.WaitGroup
-	// taken holds until when chunks are left to other appliers.
+	// taken holds until when chunks are left alone, as some applier has or is copying them.
 	taken    map[plans.ChunkID]time.Time
 	setbacks map[int64]*setback
 }
@@ -40,6 +41,7 @@ type copier struct {
 // worklist holds the chunks of a load that are read, and that the target is not
 // known to have. The backlog bounds those, whatever the size of the table.
 type worklist struct {
+	load    *TableLoad
 	numbers []int
 	// It has taken in that many of the board's chunks.
 	board *plans.Board
@@ -66,6 +68,9 @@ func (c *copier) run(ctx context.Context) {
 		if rest := c.crowd.rest(); rest > 0 {
 			c.hangUp()
 			changed, next = nil, rest
+		} else if rest := time.Until(c.nextTick); rest > 0 {
+			c.dispatch(ctx)
+			changed, next = nil, rest
 		} else if board := c.boards.current(); len(c.active) == 0 && (board == nil || !slices.ContainsFunc(board.Loads(), hasChunks)) {
 			if c.hangUp(); changed != nil {
 				next = lookEvery
@@ -73,7 +78,6 @@ func (c *copier) run(ctx context.Context) {
 		} else if err := c.tick(ctx, board); err == nil {
 			changed, pause = nil, 0
 		} else if ctx.Err() == nil {
-			c.crowd.note(err)
 			c.log.Warn("copying was interrupted; it goes on from what the target has", "cause", err)
 			c.hangUp()
 			changed, next = nil, pause.next(5*time.Second)
@@ -105,12 +109,12 @@ func (c *copier) hangUp() {
 		}
 	}
 	// The next session may be with a server that has lost commits.
-	c.control, c.spare, c.worklists = nil, nil, nil
+	c.control, c.spare, c.worklists, c.lineup = nil, nil, nil, nil
 }
 
 func (c *copier) tick(ctx context.Context, board *plans.Board) (err error) {
 	if c.control == nil {
-		if c.control, err = c.Target.OpenCopies(ctx); c.control == nil {
+		if c.control, err = c.crowd.openCopies(ctx); c.control == nil {
 			return err
 		}
 	}
@@ -120,6 +124,7 @@ func (c *copier) tick(ctx context.Context, board *plans.Board) (err error) {
 	}
 	slices.SortFunc(loads, func(a, b *TableLoad) int { return cmp.Compare(a.ID, b.ID) })
 	worklists := map[int64]*worklist{}
+	c.lineup, c.nextTick = nil, time.Now().Add(time.Duration(len(loads))*copierRestPerTable)
 	var reports []plans.Entry
 	for _, load := range loads {
 		if load.Stage != Copying {
@@ -134,17 +139,15 @@ func (c *copier) tick(ctx context.Context, board *plans.Board) (err error) {
 			return err
 		}
 		for _, number := range copied {
-			id := plans.ChunkID{Load: load.ID, Number: number}
-			if delete(c.taken, id); !board.IsCopied(id) {
+			if id := (plans.ChunkID{Load: load.ID, Number: number}); !board.IsCopied(id) {
 				reports = append(reports, plans.Entry{Copied: &plans.Copied{ChunkID: id}})
 			}
 		}
-		for i := 0; i < len(list.numbers) && len(c.active) < c.workers(); i++ {
-			c.offer(ctx, load, board.Chunk(plans.ChunkID{Load: load.ID, Number: list.numbers[i]}))
-		}
-		worklists[load.ID] = list
+		list.load, worklists[load.ID], c.lineup = load, list, append(c.lineup, list)
 	}
 	c.worklists = worklists
+	maps.DeleteFunc(c.taken, func(_ plans.ChunkID, until time.Time) bool { return time.Now().After(until) })
+	c.dispatch(ctx)
 	for id, cancel := range c.active {
 		// A load that has all its chunks may have a worker that is about to say so.
 		if worklists[id.Load] == nil && !slices.ContainsFunc(loads, func(l *TableLoad) bool { return l.ID == id.Load && l.Stage != Waiting && l.Stage != Ended }) {
@@ -152,6 +155,18 @@ func (c *copier) tick(ctx context.Context, board *plans.Board) (err error) {
 		}
 	}
 	return board.Post(ctx, reports...)
+}
+
+// dispatch gives each free worker a chunk, by what the last tick found.
+func (c *copier) dispatch(ctx context.Context) {
+	for _, list := range c.lineup {
+		for _, number := range list.numbers {
+			if len(c.active) == c.workers() {
+				return
+			}
+			c.offer(ctx, list.load, list.board.Chunk(plans.ChunkID{Load: list.load.ID, Number: number}))
+		}
+	}
 }
 
 // update adds the chunks that were read since the last call. It removes and
@@ -182,7 +197,6 @@ func (c *copier) offer(ctx context.Context, load *TableLoad, chunk *plans.Chunk)
 	if back := c.setbacks[load.ID]; time.Now().Before(c.taken[chunk.ChunkID]) || back != nil && time.Now().Before(back.until) {
 		return
 	}
-	delete(c.taken, chunk.ChunkID)
 	r := copyResult{load: *load, chunk: chunk}
 	if n := len(c.spare); n > 0 {
 		r.session, c.spare = c.spare[n-1], c.spare[:n-1]
@@ -204,7 +218,7 @@ func (c *copier) offer(ctx context.Context, load *TableLoad, chunk *plans.Chunk)
 
 func (c *copier) copy(ctx context.Context, r *copyResult) (err error) {
 	if r.session == nil {
-		if r.session, err = c.Target.OpenCopies(ctx); r.session == nil {
+		if r.session, err = c.crowd.openCopies(ctx); r.session == nil {
 			return err
 		}
 	}
@@ -224,10 +238,11 @@ func (c *copier) account(ctx context.Context, r copyResult) {
 		c.meter.loadedRows.Add(r.chunk.Read.Rows)
 		c.meter.loadedBytes.Add(r.chunk.Read.Bytes)
 		c.wake.Ring()
+		fallthrough
 	case r.err == nil:
 		c.taken[id] = time.Now().Add(5 * tickEvery)
 	default:
-		if c.crowd.note(r.err); c.setbacks[id.Load] == nil {
+		if c.setbacks[id.Load] == nil {
 			c.setbacks[id.Load] = &setback{}
 		}
 		c.setbacks[id.Load].extend()

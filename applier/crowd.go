@@ -1,6 +1,7 @@
 package applier
 
 import (
+	"context"
 	"errors"
 	"math/rand/v2"
 	"sync/atomic"
@@ -12,13 +13,27 @@ var ErrCrowded = errors.New("the target has no connection to spare; raise its li
 
 // crowd has an applier's loads give up their idle sessions for a while, once they
 // are refused one. Otherwise many tasks could each hold some, and all wait for more.
-type crowd struct{ until atomic.Pointer[time.Time] }
+type crowd struct {
+	target Target
+	until  atomic.Pointer[time.Time]
+}
 
-func (c *crowd) note(err error) {
+func (c *crowd) openLoads(ctx context.Context) (LoadSession, error) {
+	s, err := c.target.OpenLoads(ctx)
+	return s, c.note(err)
+}
+
+func (c *crowd) openCopies(ctx context.Context) (CopySession, error) {
+	s, err := c.target.OpenCopies(ctx)
+	return s, c.note(err)
+}
+
+func (c *crowd) note(err error) error {
 	if errors.Is(err, ErrCrowded) && c.rest() <= 0 {
 		// At random, or the tasks would all come back together.
 		c.until.Store(new(time.Now().Add(time.Second + rand.N(4*time.Second))))
 	}
+	return err
 }
 
 // rest returns how much longer they must do without.

@@ -158,7 +158,7 @@ func (l *loader) start(ctx context.Context, j *job) {
 		defer j.done.Store(true)
 		defer j.cancel()
 		err := l.work(ctx, j)
-		if l.crowd.note(err); err != nil && j.session != nil {
+		if err != nil && j.session != nil {
 			j.session.Close()
 			j.session = nil
 		}
@@ -177,7 +177,7 @@ func (l *loader) start(ctx context.Context, j *job) {
 // work returns an error that concerns the whole job, and notes the others.
 func (l *loader) work(ctx context.Context, j *job) (err error) {
 	if j.session == nil {
-		if j.session, err = l.Target.OpenLoads(ctx); err != nil {
+		if j.session, err = l.crowd.openLoads(ctx); err != nil {
 			return err
 		}
 	}

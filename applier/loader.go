@@ -29,21 +29,21 @@ const (
 	stalledAfter = 10 * time.Second
 )
 
-// bells spare the stages of one applier the wait for each other's next tick.
-type bells struct {
-	// wake is the loader's, and due the copier's.
+// crew is what an applier's loader and copier share.
+type crew struct {
+	*Applier
+	log    *slog.Logger
+	meter  *meter
+	boards *boards
+	crowd  *crowd
+	// The bells spare each the wait for its next tick: wake is the loader's, and due the copier's.
 	wake, due wait.Bell
-	crowd     *crowd
 }
 
 // loader takes the held tables from stage to stage, while its applier leads. It
 // keeps nothing that matters: each tick starts from the target and the board.
 type loader struct {
-	*Applier
-	log    *slog.Logger
-	meter  *meter
-	boards *boards
-	bells
+	crew
 	target string
 
 	// live is the live writer's stored position, which no table may pass.
@@ -117,7 +117,6 @@ func (l *loader) run(ctx context.Context) {
 		}
 		pokes := l.pokes.Load()
 		o, err := l.tick(ctx)
-		l.crowd.note(err)
 		switch next, idle = time.After(tickEvery), nil; {
 		case stop.Is(err):
 			l.pronounce(&verdict{pokes: pokes, fault: err})
@@ -192,7 +191,7 @@ func (l *loader) judge(o *outlook, pokes int64) *verdict {
 
 func (l *loader) tick(ctx context.Context) (_ *outlook, err error) {
 	if l.control == nil {
-		if l.control, err = l.Target.OpenLoads(ctx); err != nil {
+		if l.control, err = l.crowd.openLoads(ctx); err != nil {
 			return nil, err
 		}
 	}

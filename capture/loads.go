@@ -31,6 +31,7 @@ type loads struct {
 	// all is in the order of the ids, and so is each list of byTable.
 	all     []*load
 	byTable map[table.Name][]*load
+	lineup  lineup
 	// unposted are the entries that the plans topic lacks so far.
 	unposted []plans.Entry
 	// described is the last description of the task, and roster names the roster that it follows.
@@ -273,45 +274,30 @@ func (s *loads) step(ctx context.Context) (waiting bool, err error) {
 		return false, err
 	}
 	if name := s.loading.publisher.at.roster.Name; name != s.roster {
-		s.roster = name
+		s.roster, s.lineup.due = name, time.Time{}
 		s.muster()
 		s.describe()
 	}
-	// Members are replaced by schema changes that leave the roster as it was.
-	var active []*load
-	for _, d := range s.all {
-		if d.underWay() {
-			s.members[d.Table], active = s.route.members[s.members[d.Table].Source], append(active, d)
-		}
+	if !s.lineup.isDue() {
+		err := s.lineup.advance(ctx)
+		return s.lineup.waiting, err
 	}
-	slices.SortStableFunc(active, func(a, b *load) int { return cmp.Compare(b.order(), a.order()) })
-	queued := 0
-	for _, d := range active {
-		queued += d.queued()
-	}
-	for _, d := range active {
-		before := d.queued()
-		w, err := d.step(ctx, queued < 2*s.loading.Sessions && !s.backlog.full())
-		if err != nil {
-			return false, err
-		}
-		waiting, queued = waiting || w, queued+d.queued()-before
+	if err := s.lineup.review(ctx, s.all); err != nil {
+		return false, err
 	}
 	s.backlog.trim()
 	if time.Since(s.swept) >= sweepEvery {
 		s.unposted, s.swept = append(s.unposted, s.route.board.Stale()...), time.Now()
 	}
-	return waiting, s.reveal(ctx, false)
+	return s.lineup.waiting, s.reveal(ctx, false)
 }
+
+// hasRoom reports whether a round may begin while so many chunks are queued.
+func (s *loads) hasRoom(queued int) bool { return queued < 2*s.loading.Sessions && !s.backlog.full() }
 
 // startChunk reports whether it found a chunk to read.
 func (s *loads) startChunk() bool {
-	var first *load
-	for _, d := range s.all {
-		if len(d.unread) > 0 && d.Phase == plans.Reading && time.Now().After(d.resumeAt) && (first == nil || d.order() > first.order()) {
-			first = d
-		}
-	}
+	first := s.lineup.reader()
 	if first == nil || s.backlog.full() {
 		return false
 	}

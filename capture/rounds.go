@@ -32,6 +32,8 @@ type load struct {
 	cancel context.CancelFunc
 	// gone is set once another load has taken its place.
 	gone bool
+	// order is the table's rank among those to load, the highest first.
+	order int
 
 	// chunks is by their numbers. unread lists those that the open round has yet
 	// to try, and trying counts those that it is reading.
@@ -57,11 +59,12 @@ func (d *load) underWay() bool {
 	return !d.gone && (d.Phase == plans.Pending || d.Phase == plans.Reading || d.Phase == plans.Read)
 }
 
-func (d *load) order() int {
-	if m := d.loads.members[d.Table]; m != nil && m.mapped != nil {
-		return m.mapped.LoadOrder
+// findMember comes before each step, as schema changes replace members and leave the roster as it was.
+func (d *load) findMember() {
+	m := d.loads.route.members[d.loads.members[d.Table].Source]
+	if d.loads.members[d.Table], d.order = m, 0; m.mapped != nil {
+		d.order = m.mapped.LoadOrder
 	}
-	return 0
 }
 
 // queued counts the chunks that wait for a session, or soon will.
@@ -228,7 +231,7 @@ func (d *load) cut(m *member, position uint64, from consumer.Bookmark) {
 	)
 	hints.Whole, d.working = d.loads.route.mode != plans.FullLoad, true
 	// Another target's load of the table may still need to hear of it.
-	if m.Shuffled && !slices.ContainsFunc(d.loads.all, func(other *load) bool { return other != d && other.Table == d.Table && other.underWay() }) {
+	if m.Shuffled && !slices.ContainsFunc(d.loads.byTable[d.Table], func(other *load) bool { return other != d && other.underWay() }) {
 		m.Shuffled, d.loads.route.reshaped = false, true
 	}
 	d.work(func() (err error) {
