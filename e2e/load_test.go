@@ -112,9 +112,14 @@ func TestLoadsUnderWritesAndKillsEndEqual(t *testing.T) {
 			commands, said := []string{"capture", "apply", "apply"}, ""
 			running := []*harness.Process{l.start("capture"), l.start("apply"), l.start("apply")}
 			l.awaitLog(running[0], "loading a table")
-			for range 12 {
+			tookRounds := func() bool {
+				return strings.Contains(said+running[0].Stderr.String(), "a load goes on at a later position")
+			}
+			allLive := func() bool { got, _ := l.query(liveTables); return got == "5" }
+			// On a slow machine, the first faults can all come before a round has begun.
+			for fault := 0; fault < 12 || !tookRounds() && !allLive(); fault++ {
 				time.Sleep(time.Duration(faults.IntN(700)) * time.Millisecond)
-				if l.oracle.ExpireUndo(); faults.IntN(2) == 0 {
+				if l.oracle.ExpireUndo(); fault < 12 && faults.IntN(2) == 0 {
 					i := faults.IntN(len(running))
 					if !running[i].Running() {
 						t.Fatalf("%s ended", commands[i])
@@ -123,12 +128,12 @@ func TestLoadsUnderWritesAndKillsEndEqual(t *testing.T) {
 					said, running[i] = said+running[i].Stderr.String(), l.start(commands[i])
 				}
 			}
-			l.await("all tables are live", func() bool { got, _ := l.query(liveTables); return got == "5" }, running...)
+			l.await("all tables are live", allLive, running...)
 			time.Sleep(300 * time.Millisecond)
 			stopWriting()
 			l.converges(running[0])
 			l.awaitRows(running[1], "SELECT count(*) FROM pg_constraint WHERE contype = 'f' AND convalidated", "1")
-			if said += running[0].Stderr.String(); !strings.Contains(said, "a load goes on at a later position") || strings.Contains(said, "loading a table again") {
+			if said += running[0].Stderr.String(); !tookRounds() || strings.Contains(said, "loading a table again") {
 				t.Fatalf("some load was to take several rounds, and none to start again:\n%s", said)
 			}
 		})
