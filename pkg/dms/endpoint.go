@@ -110,7 +110,7 @@ type endpointKind struct {
 func (k endpointKind) open(value string) (*document.Node, error) {
 	name, content := k.flag, []byte(value)
 	if _, err := os.Stat(value); err == nil || !strings.ContainsAny(value, "={") {
-		name = strings.TrimPrefix(value, "file://")
+		name = value
 		if content, err = document.ReadText(name); err != nil {
 			return nil, err
 		}

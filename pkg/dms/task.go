@@ -85,7 +85,7 @@ func (t *Task) AllowValidationOnly() bool {
 // tasks, of which it takes the one called name. If settings are refused, the
 // error names them all, and the result's Report is complete.
 func ReadTask(path, name string) (Task, error) {
-	root, err := document.ReadFile(strings.TrimPrefix(path, "file://"))
+	root, err := document.ReadFile(path)
 	if err != nil {
 		return Task{}, err
 	}

@@ -3,15 +3,14 @@ package mapping
 import (
 	"bytes"
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
-
-	"crypto/sha256"
-	"encoding/hex"
 
 	"redoline/pkg/decimal"
 	"redoline/pkg/table"

@@ -227,6 +227,16 @@ func TestPublishedFiles(t *testing.T) {
 	}
 }
 
+func TestAFileMayBeNamedAsForTheAWSCLI(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := os.WriteFile("m.json", []byte(quoted("["+all+"]")), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if rules, err := mapping.Read("file://m.json", mapping.Options{}); err != nil || !rules.Selects(emp("A:text").Name) {
+		t.Errorf("got %v, %v", rules, err)
+	}
+}
+
 func FuzzRead(f *testing.F) {
 	for _, rule := range []string{where("A", is("between", "1..2")), add("X", "$A || 1", "~string~"), retype("%.[A-Z]%.A", "~date~"), key("~A~"), transform(1, "data-masking-digits-mask", "%.%.A", ",~value~:~#~")} {
 		f.Add(quoted("[" + all + "," + rule + "]"))

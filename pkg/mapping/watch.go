@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"context"
 	"log/slog"
-	"os"
 	"time"
 
+	"redoline/pkg/dms/document"
 	"redoline/pkg/wait"
 )
 
@@ -23,7 +23,7 @@ const watchEvery = time.Second
 func Watch(ctx context.Context, log *slog.Logger, find func() (Origin, error)) <-chan Rules {
 	look := func() (o Origin, content []byte, err error) {
 		if o, err = find(); err == nil && o.File != "" {
-			content, err = os.ReadFile(o.File)
+			content, err = document.ReadText(o.File)
 		}
 		if err != nil {
 			content = []byte(err.Error())

@@ -36,9 +36,10 @@ func ReadFile(path string) (*Node, error) {
 	return ParseText(path, text)
 }
 
-// ReadText returns the text of a file as UTF-8, with no byte-order mark.
+// ReadText returns the text of a file as UTF-8, with no byte-order mark. The path
+// may start with file://, as it does for the AWS CLI.
 func ReadText(path string) ([]byte, error) {
-	file, err := os.Open(path)
+	file, err := os.Open(strings.TrimPrefix(path, "file://"))
 	if err != nil {
 		return nil, unreadable(path, err)
 	}
