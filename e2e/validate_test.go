@@ -347,7 +347,7 @@ func (a *audited) namesATableThatTheTaskLacks(capture *harness.Process) {
 	if a.oracle == nil {
 		a.await("status names it", func() bool { return strings.Contains(a.wait(a.start("status")).Stdout, "table app.bonus") }, capture)
 	}
-	a.command("validate", 1, []string{"--only", "app.bonus"}, "app.bonus: not compared, as it is selected", "0 of 1 tables")
+	a.command("validate", 1, []string{"--only", "app.bonus"}, "app.bonus: not compared, as it is selected", "0 of 1 table is")
 	a.command("cutover", 1, []string{"--yes"}, "FAILED  no table is left out")
 	a.command("validate", 2, []string{"--only", "app.nope"}, "--only: task")
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"redoline/applier"
+	"redoline/pkg/display"
 	"redoline/pkg/table"
 )
 
@@ -192,7 +193,7 @@ func (in *input) checkCount(count int64, absent string) error {
 	}
 	return &applier.Refusal{
 		Table: in.source.Name, Rule: "count", OfOrder: true,
-		Problem: fmt.Sprintf("the source %s %d rows, and the same change meets %d in the target", verb, in.count, count),
+		Problem: fmt.Sprintf("the source %s %s, and the same change meets %d in the target", verb, display.Count(in.count, "row"), count),
 		Remedy:  "delete the rows that have the same key twice, and give the table a unique index on the key",
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"redoline/applier/kafka"
 	"redoline/capture"
+	"redoline/pkg/display"
 	"redoline/pkg/finding"
 	"redoline/pkg/moment"
 	"redoline/pkg/plans"
@@ -103,7 +104,7 @@ func printFindings(cmd *cobra.Command, findings []finding.Finding, asJSON bool) 
 			fmt.Fprintln(cmd.OutOrStdout(), f)
 		}
 		if ready {
-			fmt.Fprintf(cmd.OutOrStdout(), "ready, with %d warnings\n", len(findings))
+			fmt.Fprintf(cmd.OutOrStdout(), "ready, with %s\n", display.Count(len(findings), "warning"))
 		}
 	}
 	if err == nil && !ready {

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"redoline/applier/postgres"
+	"redoline/pkg/display"
 )
 
 // declareRepaired is skip --repaired.
@@ -24,7 +25,7 @@ func describeRepairs(repairs []postgres.Repair) string {
 	for _, r := range repairs {
 		fmt.Fprintf(&text, "Table %s must be exactly as the source's was at position %d. Nothing checks that.\n", r.Table, r.Position)
 		if r.Diverged {
-			fmt.Fprintf(&text, "  It will no longer show as diverged, and changes to its %d set-aside rows will be applied again.\n", r.Rows)
+			fmt.Fprintf(&text, "  It will no longer show as diverged, and changes to its %s will be applied again.\n", display.Count(r.Rows, "set-aside row"))
 		}
 		if r.Diverged && r.LastSkipped != 0 {
 			fmt.Fprintf(&text, "  What was set aside, last at position %d, stays in redoline_control.exceptions and is never applied.\n", r.LastSkipped)

@@ -12,6 +12,7 @@ import (
 
 	"redoline/applier"
 	"redoline/health"
+	"redoline/pkg/display"
 )
 
 // mostListed keeps the report on one screen. JSON has all.
@@ -29,7 +30,7 @@ func list[T any](s *screen, items []T, what string, show func(T)) {
 		show(item)
 	}
 	if more := len(items) - mostListed; more > 0 {
-		s.line("", "and %d more %s, which --json lists", more, what)
+		s.line("", "and %s, which --json lists", display.Count(more, "more "+what))
 	}
 }
 
@@ -38,7 +39,7 @@ func printStatus(w io.Writer, r *health.Report) {
 	var s screen
 	s.line(strings.ToUpper(string(r.Verdict)), "task %s: %s", r.Task, r.Summary)
 	s.lateness(r)
-	list(&s, r.Problems, "problems", func(p health.Problem) {
+	list(&s, r.Problems, "problem", func(p health.Problem) {
 		s.WriteByte('\n')
 		s.line(string(p.Verdict), "%s: %s", p.Subject, p.Problem)
 		s.line("Remedy:", "%s", p.Remedy)
@@ -64,7 +65,7 @@ func (s *screen) lateness(r *health.Report) {
 		}
 	}
 	if r.Pending != nil {
-		behind = append(behind, fmt.Sprintf("%d changes", *r.Pending))
+		behind = append(behind, display.Count(*r.Pending, "change"))
 	}
 	add(&behind, "%v at the target", r.TargetLatency)
 	add(&behind, "%v in Kafka", r.SourceLatency)
@@ -95,9 +96,9 @@ func (s *screen) capture(r *health.Report) {
 			heard = r.HeartbeatAge.String() + " ago"
 		}
 		s.line("capture", "%s; last heard from %s", c.State, heard)
-		s.line("", "position %d, %d changes published, %d source transactions open", c.Position, c.Changes, c.Open)
+		s.line("", "position %d, %s published, %s open", c.Position, display.Count(c.Changes, "change"), display.Count(c.Open, "source transaction"))
 		if o := c.Oldest; o != nil && r.OldestOpen != nil {
-			s.line("", "the oldest is %s, begun %v ago, with %d changes in %d bytes", o.ID, r.OldestOpen, o.Changes, o.Bytes)
+			s.line("", "the oldest is %s, begun %v ago, with %s in %d bytes", o.ID, r.OldestOpen, display.Count(o.Changes, "change"), o.Bytes)
 		}
 	}
 	if slot := r.Slot; slot != nil && !slot.Lost {
@@ -119,11 +120,11 @@ func (s *screen) apply(r *health.Report) {
 		return
 	}
 	s.line("apply", "%s; last moved %s", a.State, ago(a.AppliedAt))
-	s.line("", "position %d, %d changes in %d transactions, %d skipped", a.Position, a.Changes, a.Transactions, a.Skipped)
-	list(s, a.Diverged, "tables", func(d applier.DivergedTable) {
-		s.line("diverged", "%s: %d changes skipped since %s", d.Name, d.Skipped, d.Since.Format(time.RFC3339))
+	s.line("", "position %d, %s in %s, %d skipped", a.Position, display.Count(a.Changes, "change"), display.Count(a.Transactions, "transaction"), a.Skipped)
+	list(s, a.Diverged, "table", func(d applier.DivergedTable) {
+		s.line("diverged", "%s: %s skipped since %s", d.Name, display.Count(d.Skipped, "change"), d.Since.Format(time.RFC3339))
 	})
-	list(s, a.Keys, "keys", func(k applier.PendingKey) { s.line("checking", "foreign key %s of %s", k.Name, k.Table) })
+	list(s, a.Keys, "key", func(k applier.PendingKey) { s.line("checking", "foreign key %s of %s", k.Name, k.Table) })
 	printValidations(s, r.Validations)
 }
 
@@ -131,13 +132,13 @@ func (s *screen) tables(r *health.Report) {
 	if len(r.All) > 0 {
 		s.line("tables", "%s", r.Census())
 	}
-	list(s, r.Tables, "tables", func(t health.Table) {
+	list(s, r.Tables, "table", func(t health.Table) {
 		text := t.State
 		if t.Chunks > 0 {
-			text += fmt.Sprintf("; %d of %d chunks read, with %d rows", t.ChunksRead, t.Chunks, t.RowsRead)
+			text += fmt.Sprintf("; %d of %s read, with %s", t.ChunksRead, display.Count(t.Chunks, "chunk"), display.Count(t.RowsRead, "row"))
 		}
 		if t.Chunks > 0 && r.Apply != nil {
-			text += fmt.Sprintf("; %d copied, with %d rows", t.ChunksCopied, t.RowsCopied)
+			text += fmt.Sprintf("; %d copied, with %s", t.ChunksCopied, display.Count(t.RowsCopied, "row"))
 		}
 		if t.Left != nil {
 			text += fmt.Sprintf("; about %v to go", t.Left)

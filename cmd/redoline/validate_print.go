@@ -6,6 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
+	"redoline/pkg/display"
 	"redoline/validator"
 )
 
@@ -16,7 +19,7 @@ func printReport(w io.Writer, report *validator.Report) {
 			equal++
 		}
 	}
-	fmt.Fprintf(w, "%d of %d tables are equal.\n", equal, len(report.Tables))
+	fmt.Fprintf(w, "%d of %s %s equal.\n", equal, display.Count(len(report.Tables), "table"), english.PluralWord(len(report.Tables), "is", "are"))
 }
 
 func printResult(w io.Writer, r *validator.Result) {
@@ -40,7 +43,7 @@ func printResult(w io.Writer, r *validator.Result) {
 		unlisted -= d.Rows
 	}
 	if unlisted > 0 {
-		fmt.Fprintf(w, "  and %d more rows, past the limit of the list\n", unlisted)
+		fmt.Fprintf(w, "  and %s, past the limit of the list\n", display.Count(unlisted, "more row"))
 	}
 	for _, s := range r.Skipped {
 		fmt.Fprintf(w, "  column %s was not compared: %s\n", s.Column, s.Reason)
@@ -48,7 +51,7 @@ func printResult(w io.Writer, r *validator.Result) {
 }
 
 func summary(r *validator.Result) string {
-	text := fmt.Sprintf("%s, %d rows at position %d", r.State, r.Rows, r.Position)
+	text := fmt.Sprintf("%s, %s at position %d", r.State, display.Count(r.Rows, "row"), r.Position)
 	switch {
 	case r.State == validator.NotCompared:
 		return "not compared, as " + r.Problem
@@ -73,7 +76,7 @@ func printValidations(w io.Writer, results []*validator.Result) {
 		}
 	}
 	if equal > 0 {
-		fmt.Fprintf(w, "validated %d of %d tables equal, the oldest compared %s\n", equal, len(results), ago(oldest))
+		fmt.Fprintf(w, "validated %d of %s equal, the oldest compared %s\n", equal, display.Count(len(results), "table"), ago(oldest))
 	}
 	for _, r := range results {
 		if r.Time.IsZero() {

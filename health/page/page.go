@@ -15,8 +15,10 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"redoline/health"
+	"redoline/pkg/display"
 	"redoline/pkg/table"
 	"redoline/pkg/tablecount"
 )
@@ -27,7 +29,10 @@ var (
 	//go:embed assets
 	assets embed.FS
 
-	layout = template.Must(template.New("page").Funcs(template.FuncMap{"class": class, "number": humanize.Comma}).Parse(source))
+	layout = template.Must(template.New("page").Funcs(template.FuncMap{
+		"class": class, "number": humanize.Comma, "count": display.Count[int],
+		"rows": func(n int64) string { return english.Plural(int(n), "row", "") },
+	}).Parse(source))
 )
 
 // policy lets the page use nothing but its own files.

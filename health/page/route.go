@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"redoline/health"
 	"redoline/pkg/topics"
@@ -65,7 +66,7 @@ func route(r *health.Report) []stage {
 	say := func(s *stage, lines ...string) { s.Lines, s.Verdict = append(s.Lines, lines...), health.Healthy }
 	if c := r.Capture; c != nil {
 		say(capture, span(r.SourceLatency)+" behind", string(c.State))
-		say(kafka, humanize.Comma(c.Changes)+" changes so far")
+		say(kafka, english.Plural(int(c.Changes), "change", "")+" so far")
 		if c.State == topics.Running {
 			say(source, fmt.Sprint("position ", c.Position), fmt.Sprint("open transactions: ", c.Open))
 		}

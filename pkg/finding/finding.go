@@ -5,6 +5,7 @@ package finding
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"redoline/pkg/stop"
 )
@@ -33,12 +34,13 @@ func (f Finding) String() string {
 	return string(f.Severity) + ": " + f.Subject + ": " + f.Problem + "\n  Fix: " + f.Fix
 }
 
-// FromError reports an error. A [stop.Error] brings its own subject and fix.
+// FromError reports an error. A [stop.Error] brings its own subject and fix,
+// and any other need not name the subject again.
 func FromError(err error, subject, fix string) Finding {
 	if e, ok := errors.AsType[*stop.Error](err); ok {
 		return Finding{Error, e.Subject, e.Problem, e.Remedy}
 	}
-	return Finding{Error, subject, err.Error(), fix}
+	return Finding{Error, subject, strings.TrimPrefix(err.Error(), subject+": "), fix}
 }
 
 // HasError reports whether any finding is an [Error].

@@ -173,15 +173,16 @@ func (r *report) finish() error {
 	verdict := "The readers agree."
 	switch {
 	case !s.Agree():
-		verdict = fmt.Sprintf("The readers differ.\n  only binary:    %d transactions, %d entries\n  only logminer:  %d transactions, %d entries\n"+
-			"  other content:  %d entries, %d values\n  other time:     %d transactions",
-			s.OnlyBinary.Transactions, s.OnlyBinary.Entries, s.OnlyLogMiner.Transactions, s.OnlyLogMiner.Entries, s.Entries, s.Values, s.Times)
+		verdict = fmt.Sprintf("The readers differ.\n  only binary:    %s, %s\n  only logminer:  %s, %s\n  other content:  %s, %s\n  other time:     %s",
+			display.Count(s.OnlyBinary.Transactions, "transaction"), display.Count(s.OnlyBinary.Entries, "entry"),
+			display.Count(s.OnlyLogMiner.Transactions, "transaction"), display.Count(s.OnlyLogMiner.Entries, "entry"),
+			display.Count(s.Entries, "entry"), display.Count(s.Values, "value"), display.Count(s.Times, "transaction"))
 	case !s.Complete:
 		verdict = "The comparison did not finish."
 	case s.Rows == 0:
 		verdict = "No row of these tables changed, so this proves little: give an earlier --start-at."
 	}
-	_, err := fmt.Fprintf(r.w, "Compared %d transactions after SCN %d, through SCN %d: %d rows, %d schema changes, %d gaps.\n%s\n",
-		s.Transactions, s.After, s.Through, s.Rows, s.SchemaChanges, s.Gaps, verdict)
+	_, err := fmt.Fprintf(r.w, "Compared %s after SCN %d, through SCN %d: %s, %s, %s.\n%s\n", display.Count(s.Transactions, "transaction"), s.After, s.Through,
+		display.Count(s.Rows, "row"), display.Count(s.SchemaChanges, "schema change"), display.Count(s.Gaps, "gap"), verdict)
 	return err
 }
