@@ -2,17 +2,14 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"log/slog"
 
 	"github.com/spf13/cobra"
 
 	"redoline/applier"
 	"redoline/applier/kafka"
-	"redoline/health"
 	"redoline/pkg/stop"
 	"redoline/pkg/wait"
-	"redoline/schemas/registry"
 )
 
 // applyFlags are the applier's own.
@@ -40,15 +37,6 @@ func newApplier(common *serviceFlags, f applyFlags, s *settingsFlags) (a *applie
 		a.Target, err = s.openTarget(f.target, a.Task.Name)
 	}
 	return a, err
-}
-
-// unlessCutShort returns a service's error. With --until-caught-up, status 0 tells
-// a script that the target has everything, so an end by a signal is a failure.
-func unlessCutShort(cmd *cobra.Command, common *serviceFlags, err error) error {
-	if !common.untilCaughtUp || cmd.Context().Err() == nil || stop.Is(err) {
-		return err
-	}
-	return &stop.Error{Subject: cmd.Name(), Problem: "a signal ended it before it had caught up", Remedy: "run it again, and it goes on from there"}
 }
 
 // applierFlags are those of the apply command, for one task.
@@ -85,40 +73,18 @@ With a kafka:// target, each table gets a topic of Debezium's events.`,
 			if err != nil {
 				return err
 			}
-			services, budgets := make([]*applier.Applier, len(tasks)), make([]int64, len(tasks))
-			monitors := make([]*health.Monitor, len(tasks))
-			var schemas *registry.Server
-			for i, f := range tasks {
-				if schemas == nil && kafka.IsURL(f.own.target) {
-					schemas = new(registry.Server)
-				}
-				if services[i], err = newApplier(&f.common, f.own, &f.dms); err == nil {
-					monitors[i], err = monitorApplier(services[i], f.own.target, &f.dms)
-				}
-				if err == nil {
-					err = giveSchemas(services[i], f.registry, schemas)
-				}
-				if err != nil {
+			var p process
+			var jobs []job
+			for _, f := range tasks {
+				if err := p.addApplier(&f.common, f.own, &f.dms, f.registry); err != nil {
 					return err
 				}
-				if budgets[i] = services[i].Memory; f.common.untilCaughtUp {
-					services[i].Until = wait.Over()
+				a := p.applierOf(f.common.name)
+				if jobs = append(jobs, a.Run); f.common.untilCaughtUp {
+					a.Until = wait.Over()
 				}
 			}
-			endpoint, err := tasks[0].common.start(cmd, budgets, schemas, monitors)
-			if err != nil {
-				return err
-			}
-			defer endpoint.close()
-			var jobs []func(context.Context) error
-			for _, service := range services {
-				service.Metrics, jobs = endpoint.metrics(service.Task.Name), append(jobs, service.Run)
-				exportValidations(service)
-				if len(services) > 1 {
-					service.Log = service.Log.With("task", service.Task.Name)
-				}
-			}
-			return unlessCutShort(cmd, &tasks[0].common, runAll(cmd.Context(), jobs...))
+			return p.serve(cmd, &tasks[0].common, jobs)
 		},
 	}
 	new(applierFlags).add(cmd)

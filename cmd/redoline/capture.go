@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"log/slog"
 	"slices"
 	"time"
@@ -82,13 +81,6 @@ func newCaptures(tasks []*captureFlags, schemas *registry.Server) (services []ca
 	return services, err
 }
 
-func budgetsOf(services []capturing) (budgets []int64) {
-	for _, s := range services {
-		budgets = append(budgets, s.Memory)
-	}
-	return budgets
-}
-
 func (f *captureFlags) captureTask() (t *capture.Task, err error) {
 	t = &capture.Task{Mode: plans.Mode(f.mode)}
 	if t.Task, err = f.task(); err != nil {
@@ -130,34 +122,16 @@ func (f *captureFlags) service(schemas *registry.Server) (s *capture.Service, er
 }
 
 // run captures until ctx ends. reread gives a task's flags as they are now.
-func (c capturing) run(ctx context.Context, endpoint *endpoint, reread func(task string) (*captureFlags, error)) error {
+func (c capturing) run(ctx context.Context, reread func(task string) (*captureFlags, error)) error {
 	ctx, cancel := c.flags.onClock(ctx)
 	defer cancel()
 	for _, t := range c.Tasks {
-		t.Metrics = endpoint.metrics(t.Name)
 		t.Edits = mapping.Watch(ctx, slog.With("task", t.Name), func() (mapping.Origin, error) {
 			f, err := reread(t.Name)
 			return mapping.Origin{Tables: f.tables, File: f.mappings, Read: func() (mapping.Rules, error) { return f.rules(f.name) }}, err
 		})
 	}
 	return c.Run(ctx)
-}
-
-// runAll runs the jobs side by side. The first that fails ends the others.
-func runAll(ctx context.Context, jobs ...func(context.Context) error) (err error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	outcomes := make(chan error)
-	for _, job := range jobs {
-		go func() { outcomes <- job(ctx) }()
-	}
-	for range jobs {
-		if outcome := <-outcomes; outcome != nil && (err == nil || !errors.Is(outcome, context.Canceled)) {
-			cancel()
-			err = joinDistinct(err, outcome)
-		}
-	}
-	return err
 }
 
 func captureCommand() *cobra.Command {
@@ -175,27 +149,16 @@ on one reading of the log.`,
 			if err != nil {
 				return err
 			}
-			schemas := new(registry.Server)
-			services, err := newCaptures(tasks, schemas)
-			if err != nil {
+			var p process
+			if err := p.addCaptures(tasks); err != nil {
 				return err
 			}
-			endpoint, err := tasks[0].start(cmd, budgetsOf(services), schemas, monitorCaptures(services, nil))
-			if err != nil {
-				return err
+			reread := func(task string) (*captureFlags, error) { return flagsOf[captureFlags](cmd, task) }
+			var jobs []job
+			for _, service := range p.captures {
+				jobs = append(jobs, func(ctx context.Context) error { return service.run(ctx, reread) })
 			}
-			defer endpoint.close()
-			// PostgreSQL decodes its log far more slowly than capture takes it.
-			if !slices.ContainsFunc(tasks, func(f *captureFlags) bool { return !f.isPostgres() }) {
-				collectEarly()
-			}
-			var jobs []func(context.Context) error
-			for _, service := range services {
-				jobs = append(jobs, func(ctx context.Context) error {
-					return service.run(ctx, endpoint, func(task string) (*captureFlags, error) { return flagsOf[captureFlags](cmd, task) })
-				})
-			}
-			return unlessCutShort(cmd, &tasks[0].serviceFlags, runAll(cmd.Context(), jobs...))
+			return p.serve(cmd, &tasks[0].serviceFlags, jobs)
 		},
 	}
 	new(captureFlags).add(cmd)

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
@@ -10,21 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"redoline/applier"
-	"redoline/capture"
-	"redoline/capture/postgres"
-	"redoline/pkg/stop"
-	"redoline/pkg/table"
-	"redoline/pkg/topics"
+	"redoline/capture/retire"
+	"redoline/pkg/display"
 )
-
-// retirement is what a task leaves behind.
-type retirement struct {
-	Topics []string `json:"topics"`
-	// Slot names the publication too.
-	Slot string `json:"slot,omitempty"`
-	// Tables are the target's that the task gives up.
-	Tables []table.Name `json:"tables,omitempty"`
-}
 
 func addSlotSourceFlag(cmd *cobra.Command, url *string) {
 	cmd.Flags().StringVar(url, "source", "", "`URL` of the task's source, if that is PostgreSQL")
@@ -51,47 +37,17 @@ Stop the task's services first.`,
 			if err != nil {
 				return err
 			}
-			release, err := planRelease(ctx, target, &flags)
-			if err != nil {
-				return err
+			r := retire.Retirement{Task: task, Group: applier.ConsumerGroup(task), Source: url, Log: slog.Default()}
+			if target != "" {
+				if r.Target, err = flags.openEither(target); err != nil {
+					return err
+				}
 			}
-			if s, err := task.Status(ctx); errors.Is(err, topics.ErrNoTask) && len(release.tables) > 0 {
-				return withConsent(cmd, consent, retirement{Tables: release.tables}, release.describe(), "Retired.", func() error { return release.run(ctx) })
-			} else if err != nil {
+			plan, err := r.Plan(ctx)
+			if err != nil {
 				return noTask(task, err)
-			} else if s.State == topics.Running {
-				return stop.Misuse("task "+task.Name, "its capture is running", "stop that first")
 			}
-			reading, err := capture.ReadingOf(ctx, task)
-			if err != nil {
-				return err
-			}
-			plan := retirement{Topics: task.Topics(len(reading.Sharers) == 0), Tables: release.tables}
-			description := "These will be dropped:\n  the topics " + strings.Join(plan.Topics, ", ") + "\n"
-			var source *postgres.Database
-			switch slot := postgres.SlotOf(reading); {
-			case slot == "" || reading.Cursor == "" && !postgres.IsURL(url):
-			case len(reading.Sharers) > 0:
-				description += fmt.Sprintf("The slot %s stays, for %s.\n", slot, strings.Join(reading.Sharers, ", "))
-			case !postgres.IsURL(url) && url != "none":
-				return stop.Misuse("--source", "the task has the replication slot "+slot+", for which its source would keep WAL for ever", "give the source's URL, or --source none if that server is gone")
-			case url != "none":
-				if source, err = postgres.New(url, slog.Default()); err != nil {
-					return err
-				}
-				plan.Slot, description = slot, description+"  the replication slot and the publication "+slot+"\n"
-			}
-			return withConsent(cmd, consent, plan, description+release.describe(), "Retired.", func() error {
-				if err := release.run(ctx); err != nil {
-					return err
-				}
-				if source != nil {
-					if err := source.Release(ctx, reading); err != nil {
-						return err
-					}
-				}
-				return task.Delete(ctx, plan.Topics, applier.ConsumerGroup(task))
-			})
+			return withConsent(cmd, consent, plan, describeRetirement(plan, r.Target), "Retired.", func() error { return plan.Run(ctx) })
 		},
 	}
 	flags.add(cmd)
@@ -101,32 +57,19 @@ Stop the task's services first.`,
 	return cmd
 }
 
-// release is what retiring does in a target. With no tables, it is nothing.
-type release struct {
-	target eitherTarget
-	tables []table.Name
-}
-
-func planRelease(ctx context.Context, url string, flags *taskFlags) (r release, err error) {
-	if url == "" {
-		return r, nil
+func describeRetirement(p *retire.Plan, target retire.Target) string {
+	var text strings.Builder
+	if len(p.Topics) > 0 {
+		fmt.Fprintf(&text, "These will be dropped:\n  the topics %s\n", strings.Join(p.Topics, ", "))
 	}
-	if r.target, err = flags.openEither(url); err == nil {
-		r.tables, err = r.target.Tables(ctx)
+	if p.Slot != "" {
+		fmt.Fprintf(&text, "  the replication slot and the publication %s\n", p.Slot)
 	}
-	return r, err
-}
-
-func (r release) describe() string {
-	if len(r.tables) == 0 {
-		return ""
+	if p.SharedSlot != "" {
+		fmt.Fprintf(&text, "The slot %s stays, for %s.\n", p.SharedSlot, strings.Join(p.Sharers, ", "))
 	}
-	return fmt.Sprintf("Its %d tables in %s keep their rows, and other tasks may load them.\n", len(r.tables), r.target)
-}
-
-func (r release) run(ctx context.Context) error {
-	if len(r.tables) == 0 {
-		return nil
+	if len(p.Tables) > 0 {
+		fmt.Fprintf(&text, "The task gives up %s in %s. The rows stay, and other tasks may load them.\n", display.Count(len(p.Tables), "table"), target)
 	}
-	return r.target.Retire(ctx)
+	return text.String()
 }

@@ -3,14 +3,14 @@ package main
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"sync"
 
 	"github.com/spf13/cobra"
 
-	"redoline/applier"
-	"redoline/health"
+	"redoline/applier/kafka"
+	"redoline/pkg/moment"
 	"redoline/pkg/plans"
-	"redoline/schemas/registry"
 )
 
 // runFlags are those of both services, for one task.
@@ -37,42 +37,25 @@ func runCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			captures, writers := make([]*captureFlags, len(tasks)), map[string]*applier.Applier{}
-			monitors := map[string]*health.Monitor{}
-			schemas := new(registry.Server)
-			var applyErr error
-			for i, f := range tasks {
-				captures[i] = &f.captureFlags
-				writers[f.name], err = newApplier(&f.serviceFlags, f.apply, &f.dms)
-				if err == nil {
-					monitors[f.name], err = monitorApplier(writers[f.name], f.apply.target, &f.dms)
-				}
-				if err == nil {
-					err = giveSchemas(writers[f.name], f.registry, schemas)
-				}
-				if err == nil {
+			var (
+				p        process
+				captures []*captureFlags
+				applyErr error
+			)
+			for _, f := range tasks {
+				if err = p.addApplier(&f.serviceFlags, f.apply, &f.dms, f.registry); err == nil {
 					err = errors.Join(f.joinFullLoad(cmd.Context()), f.needWholeRows(cmd.Context()))
 				}
-				applyErr = joinDistinct(applyErr, err)
+				captures, applyErr = append(captures, &f.captureFlags), joinDistinct(applyErr, err)
 			}
-			services, err := newCaptures(captures, schemas)
-			if err := joinDistinct(err, applyErr); err != nil {
+			if err := joinDistinct(p.addCaptures(captures), applyErr); err != nil {
 				return err
 			}
-			budgets := budgetsOf(services)
-			for _, writer := range writers {
-				budgets = append(budgets, writer.Memory)
+			var jobs []job
+			for _, service := range p.captures {
+				jobs = append(jobs, func(ctx context.Context) error { return p.runBoth(ctx, cmd, service) })
 			}
-			endpoint, err := tasks[0].start(cmd, budgets, schemas, monitorCaptures(services, monitors))
-			if err != nil {
-				return err
-			}
-			defer endpoint.close()
-			var jobs []func(context.Context) error
-			for _, service := range services {
-				jobs = append(jobs, func(ctx context.Context) error { return runBoth(ctx, cmd, endpoint, service, writers) })
-			}
-			return unlessCutShort(cmd, &tasks[0].serviceFlags, runAll(cmd.Context(), jobs...))
+			return p.serve(cmd, &tasks[0].serviceFlags, jobs)
 		},
 	}
 	new(runFlags).add(cmd)
@@ -81,28 +64,24 @@ func runCommand() *cobra.Command {
 
 // runBoth ends the appliers once they have applied all that capture published,
 // whether capture finished or stopped, and capture as soon as an applier stops.
-func runBoth(ctx context.Context, cmd *cobra.Command, endpoint *endpoint, capturer capturing, writers map[string]*applier.Applier) error {
+func (p *process) runBoth(ctx context.Context, cmd *cobra.Command, capturer capturing) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var (
 		running    sync.WaitGroup
 		captureErr error
-		jobs       []func(context.Context) error
+		jobs       []job
 	)
 	ended := make(chan struct{})
 	for _, t := range capturer.Tasks {
-		writer := writers[t.Name]
-		writer.Until, writer.Metrics = ended, endpoint.metrics(t.Name)
-		exportValidations(writer)
-		writer.CaptureEnded, writer.EndAtTableStop = ended, capturer.flags.untilCaughtUp || t.Mode == plans.FullLoad
-		if jobs = append(jobs, writer.Run); len(writers) > 1 {
-			writer.Log = writer.Log.With("task", t.Name)
-		}
+		a := p.applierOf(t.Name)
+		a.Until, a.CaptureEnded, a.EndAtTableStop = ended, ended, capturer.flags.untilCaughtUp || t.Mode == plans.FullLoad
+		jobs = append(jobs, a.Run)
 	}
 	capturer.Loads.AwaitTarget = true
 	running.Go(func() {
 		defer close(ended)
-		captureErr = capturer.run(ctx, endpoint, func(task string) (*captureFlags, error) {
+		captureErr = capturer.run(ctx, func(task string) (*captureFlags, error) {
 			f, err := flagsOf[runFlags](cmd, task)
 			return &f.captureFlags, err
 		})
@@ -116,9 +95,31 @@ func runBoth(ctx context.Context, cmd *cobra.Command, endpoint *endpoint, captur
 	return joinDistinct(captureErr, applyErr)
 }
 
-func joinDistinct(a, b error) error {
-	if a != nil && b != nil && a.Error() == b.Error() {
-		return a
+// joinFullLoad gives a new cdc task with no start the position at which a separate
+// full load left its tables in the target.
+func (f *runFlags) joinFullLoad(ctx context.Context) error {
+	start := &f.sourceFlags.start
+	if f.mode != string(plans.CDC) || kafka.IsURL(f.apply.target) || !f.isDatabase() || !start.IsZero() {
+		return nil
 	}
-	return errors.Join(a, b)
+	target, err := f.dms.openTarget(f.apply.target, f.name)
+	if err != nil {
+		return err
+	}
+	task, err := f.task()
+	if err != nil {
+		return err
+	}
+	rules, err := f.rules(f.name)
+	if err != nil {
+		return err
+	}
+	source, err := f.oracle(rules, moment.Window{})
+	if err != nil {
+		return err
+	}
+	if start.Position, err = source.JoinPosition(ctx, task, target); start.Position != 0 {
+		slog.Info("starting where a full load left the tables", "task", f.name, "position", start.Position)
+	}
+	return err
 }

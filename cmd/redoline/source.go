@@ -148,6 +148,10 @@ func (f *sourceFlags) open(rules mapping.Rules, w moment.Window) (source, error)
 	if !f.isDatabase() {
 		return nil, stop.Misuse("--source", "it is not a source that Redoline reads", "give oracle://USER:PASSWORD@HOST:PORT/SERVICE, postgres://USER:PASSWORD@HOST:PORT/DATABASE, or file://FOLDER")
 	}
+	return f.oracle(rules, w)
+}
+
+func (f *sourceFlags) oracle(rules mapping.Rules, w moment.Window) (*oracle.Database, error) {
 	flags := f.databaseFlags
 	flags.url, _ = f.dms.source.URL(f.url) // Given a URL, it only adds options.
 	d, err := flags.database(rules)

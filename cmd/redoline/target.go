@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 
 	"github.com/spf13/cobra"
@@ -10,7 +9,7 @@ import (
 	"redoline/applier"
 	"redoline/applier/kafka"
 	"redoline/applier/postgres"
-	"redoline/pkg/table"
+	"redoline/capture/retire"
 )
 
 func addTargetFlag(cmd *cobra.Command, url *string) {
@@ -19,11 +18,9 @@ func addTargetFlag(cmd *cobra.Command, url *string) {
 
 // eitherTarget is what commands ask of a target of either kind.
 type eitherTarget interface {
-	fmt.Stringer
+	retire.Target
 	Status(context.Context) (applier.Status, error)
 	Skip(context.Context, *applier.Stop) error
-	Tables(context.Context) ([]table.Name, error)
-	Retire(context.Context) error
 }
 
 // openEither uses the flags of Kafka only for a target that is there.

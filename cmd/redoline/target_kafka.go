@@ -13,7 +13,6 @@ import (
 	"redoline/pkg/stop"
 	"redoline/pkg/table"
 	"redoline/pkg/topics"
-	"redoline/schemas/registry"
 	"redoline/validator"
 )
 
@@ -37,19 +36,6 @@ func openTopics(a *applier.Applier, url string) (*kafka.Target, error) {
 func questionsOfTopics(target *kafka.Target) *health.Questions {
 	none := func(context.Context) ([]*validator.Result, error) { return nil, nil }
 	return &health.Questions{Name: target.String(), Journal: target.IsJournal(), Status: target.Status, Validations: none}
-}
-
-// giveSchemas tells an applier that writes topics where ids come from, and who
-// serves the schemas.
-func giveSchemas(a *applier.Applier, remote string, server *registry.Server) (err error) {
-	target, ok := a.Target.(*kafka.Target)
-	if !ok {
-		return nil
-	}
-	if target.Server = server; remote != "" {
-		target.Registry, err = registry.Remote(remote)
-	}
-	return err
 }
 
 // checkWholeRows finds nothing in a source that cannot be asked, such as a folder.
