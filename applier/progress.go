@@ -43,7 +43,7 @@ type Planned struct {
 // ReadPlans describes a task for a target. If that is nil, a table is live once any
 // target has copied it.
 func ReadPlans(ctx context.Context, task topics.Task, target *Status) (Planned, error) {
-	board, err := plans.Open(ctx, task)
+	board, err := plans.Glance(ctx, task)
 	if errors.Is(err, topics.ErrNoTask) {
 		return Planned{}, nil
 	} else if err != nil {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -17,9 +16,6 @@ import (
 )
 
 var errFenced = errors.New("this capture is fenced")
-
-// transactionTimeout is how long a dead capture can keep readers waiting.
-const transactionTimeout = 30 * time.Second
 
 // hold is a task that a session has taken, with what its topics held then.
 type hold struct {
@@ -51,13 +47,13 @@ func (h *hold) take(ctx context.Context, s *Service, id string) (err error) {
 	// Opening the source and registering its tables can take long.
 	h.endPulse = h.ledger.pulse(ctx)
 	h.producer, err = h.Client(append(producerOptions(),
-		kgo.TransactionalID(h.ID()), kgo.TransactionTimeout(transactionTimeout), kgo.DefaultProduceTopic(h.Changes()))...)
+		kgo.TransactionalID(h.ID()), kgo.TransactionTimeout(topics.TransactionTimeout), kgo.DefaultProduceTopic(h.Changes()))...)
 	if err != nil {
 		return err
 	}
 	// Only once its predecessor is fenced does the checkpoint stand still.
-	if _, _, err := h.producer.ProducerID(ctx); err != nil {
-		return fmt.Errorf("take the transactional id: %w", err)
+	if err := h.fence(ctx); err != nil {
+		return err
 	}
 	if h.board, err = plans.Open(ctx, h.Task.Task); err != nil {
 		return err
@@ -70,6 +66,19 @@ func (h *hold) take(ctx context.Context, s *Service, id string) (err error) {
 	}
 	// A predecessor may have stored a dictionary just before it was fenced.
 	return h.ledger.refresh(ctx)
+}
+
+// fence takes the transactional id, and leaves none of its transactions open.
+func (h *hold) fence(ctx context.Context) error {
+	producer, epoch, err := h.producer.ProducerID(ctx)
+	if err != nil {
+		return fmt.Errorf("take the transactional id: %w", err)
+	}
+	hung, err := h.CommitHanging(ctx, producer, epoch)
+	if len(hung) > 0 { // The epoch is used up, so the session must start again.
+		return fmt.Errorf("a Kafka transaction was hanging on %v, and is now committed", hung)
+	}
+	return err
 }
 
 func (h *hold) release() {

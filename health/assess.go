@@ -17,7 +17,7 @@ const Late Seconds = 30
 func (f *facts) assess(h History) *Report {
 	r := &Report{
 		Task: f.task.Name, Time: f.now.UTC(), Target: f.asked.Name, Slot: f.slot, Capture: f.head, Apply: f.target, Refused: f.plans.Refused,
-		Validations: f.validations, Faults: f.faults, Pace: h.pace(f.now, f.counts()),
+		Stalls: f.stalls, Validations: f.validations, Faults: f.faults, Pace: h.pace(f.now, f.counts()),
 	}
 	f.listTables(r)
 	f.sumLoads(r, h)

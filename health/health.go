@@ -102,6 +102,8 @@ type Report struct {
 	Slot    *postgres.Slot  `json:"slot,omitempty"`
 	Capture *topics.Status  `json:"capture,omitempty"`
 	Apply   *applier.Status `json:"apply,omitempty"`
+	// Stalls are the Kafka transactions that keep the task's readers waiting.
+	Stalls []topics.Stall `json:"stalls,omitempty"`
 	// Refused says why capture goes on without an edit of the mapping.
 	Refused string `json:"mapping_refused,omitempty"`
 	// Tables holds those that are not live, and States counts all.

@@ -32,6 +32,7 @@ var (
 	sourceAhead   = describe("source_clock_ahead_seconds", "How far the source's clock is ahead of capture's.")
 	reachable     = describe("reachable", "1 if the server answers.", "server")
 	stops         = describe("stops", "Stops that wait for an operator.")
+	stalls        = describe("kafka_stalls", "Open Kafka transactions that keep the task's readers waiting, other than Redoline's ordinary ones.")
 	tables        = describe("tables", "The task's tables.", "state")
 	loadChunks    = describe("load_chunks", "Chunks of a table that is loading.", "table", "stage")
 	loadLeft      = describe("load_left_seconds", "Time until all planned chunks are copied.")
@@ -78,6 +79,9 @@ func oneIf(holds bool) *int {
 
 func (e exporter) ofCapture() {
 	export(e, reachable, oneIf(e.reachesKafka()), "kafka")
+	if e.reachesKafka() || len(e.Stalls) > 0 {
+		export(e, stalls, new(len(e.Stalls)))
+	}
 	export(e, sourceLatency, e.SourceLatency)
 	export(e, heartbeatAge, e.HeartbeatAge)
 	export(e, logLeft, e.LogLeft, string(e.LogBasis))

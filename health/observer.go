@@ -52,6 +52,7 @@ type facts struct {
 	ahead time.Duration
 
 	head      *topics.Status
+	stalls    []topics.Stall
 	vitals    capture.Vitals
 	retention time.Duration
 	slot      *postgres.Slot
@@ -74,6 +75,8 @@ const (
 	// askFor bounds a question to a server, and readFor one whose answer grows with the task.
 	askFor  = 20 * time.Second
 	readFor = time.Minute
+	// stalledFor takes the place of both for Kafka during a stall, behind which a read may wait for ever.
+	stalledFor = 5 * time.Second
 	// A first look waits up to beatWithin for a watermark, unless the last is younger than that.
 	beatWithin = 2 * time.Second
 	// Reading the plans takes at most one part in detailShare of the time.
@@ -119,6 +122,7 @@ func (o *Observer) readHead(ctx context.Context) error {
 			return err
 		}
 	}
+	o.readStalls(ctx)
 	first := f.head == nil
 	err := o.look(ctx)
 	for until := time.Now().Add(beatWithin); first && err == nil && o.inDoubt() && time.Now().Before(until); {
@@ -129,6 +133,24 @@ func (o *Observer) readHead(ctx context.Context) error {
 	return err
 }
 
+// readStalls leaves Kafka's faults to the questions that follow.
+func (o *Observer) readStalls(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, stalledFor)
+	defer cancel()
+	t := o.facts.task
+	if stalls, err := t.Stalls(ctx, t.Changes(), t.State(), t.Plans()); err == nil {
+		o.facts.stalls = stalls
+	}
+}
+
+// limit bounds a read of the task's topics.
+func (o *Observer) limit(ctx context.Context, usual time.Duration) (context.Context, context.CancelFunc) {
+	if len(o.facts.stalls) > 0 {
+		return context.WithTimeout(ctx, stalledFor)
+	}
+	return context.WithTimeout(ctx, usual)
+}
+
 // inDoubt reports whether the last watermark may be of a running capture whose clock is not ours.
 func (o *Observer) inDoubt() bool {
 	head := o.facts.head
@@ -137,7 +159,7 @@ func (o *Observer) inDoubt() bool {
 }
 
 func (o *Observer) look(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, askFor)
+	ctx, cancel := o.limit(ctx, askFor)
 	defer cancel()
 	f, began := &o.facts, time.Now()
 	head, err := f.task.Status(ctx)
@@ -175,7 +197,7 @@ func (o *Observer) readTarget(ctx context.Context) error {
 
 // readBacklog finds what the target needs next.
 func (o *Observer) readBacklog(ctx context.Context) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, readFor)
+	ctx, cancel := o.limit(ctx, readFor)
 	defer cancel()
 	f := &o.facts
 	if f.now.After(o.retentionDue) {
@@ -259,6 +281,8 @@ func (o *Observer) readDetails(ctx context.Context) {
 	if f.faults.Kafka != nil {
 		return
 	}
+	ctx, cancel = o.limit(ctx, readFor)
+	defer cancel()
 	if plans, err := applier.ReadPlans(ctx, f.task, f.target); err == nil {
 		f.plans = plans
 	} else {

@@ -50,6 +50,9 @@ func (f *facts) stops(r *Report) (problems []Problem) {
 	if r.Stops = len(stops); f.slot != nil && f.slot.Lost {
 		problems = append(problems, Problem{Stopped, Source, "slot " + f.slot.Name, "it is gone or invalidated, so changes are missing", postgres.LostRemedy})
 	}
+	for _, s := range f.stalls {
+		problems = append(problems, problemOf(Stopped, Kafka, f.task.ExplainStall(s)))
+	}
 	if f.expired() && f.target != nil && !f.ended() {
 		problems = append(problems, problemOf(Stopped, Kafka, f.task.Lost(f.task.Changes(), "records that the target has not read have expired")))
 	}
@@ -70,7 +73,8 @@ func (f *facts) outages(r *Report) (problems []Problem) {
 	unread(Kafka, "Kafka", f.faults.Kafka)
 	unread(Target, "the target", f.faults.Target)
 	unread(Source, "the source", f.faults.Source)
-	if f.faults.Kafka == nil && f.head.State != topics.Running && !f.ended() {
+	// A stall hides or halts the heartbeats of a capture that is running.
+	if f.faults.Kafka == nil && f.head.State != topics.Running && !f.ended() && len(f.stalls) == 0 {
 		what := "it has published nothing yet"
 		if r.HeartbeatAge != nil {
 			what = fmt.Sprintf("it is not running, and was last heard from %v ago", r.HeartbeatAge)
@@ -132,7 +136,7 @@ func mayGo(left Seconds) string {
 
 // delays leaves out a latency that a stop or an outage explains.
 func (f *facts) delays(r *Report) []Problem {
-	if r.Latency() < Late || f.faults.Kafka != nil {
+	if r.Latency() < Late || f.faults.Kafka != nil || len(f.stalls) > 0 {
 		return nil
 	}
 	p := Problem{Verdict: Behind, Stage: r.Slow, Problem: fmt.Sprintf("it is %v behind", r.Latency())}

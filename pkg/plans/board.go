@@ -3,10 +3,12 @@ package plans
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -41,7 +43,17 @@ type Board struct {
 // Open reads the topic to its end, and goes on following it. It returns
 // [topics.ErrNoTask] if no capture that knows of loads has run for the task.
 func Open(ctx context.Context, task topics.Task) (*Board, error) {
-	extent, err := task.Describe(ctx, task.Plans())
+	return open(ctx, task, task.Describe)
+}
+
+// Glance is [Open] without waiting for a Kafka transaction that is open, so the
+// board may lack that one's entries and all that follow them.
+func Glance(ctx context.Context, task topics.Task) (*Board, error) {
+	return open(ctx, task, task.DescribeStable)
+}
+
+func open(ctx context.Context, task topics.Task, describe func(context.Context, string) (topics.Extent, error)) (*Board, error) {
+	extent, err := describe(ctx, task.Plans())
 	if err != nil {
 		return nil, err
 	}
@@ -158,7 +170,7 @@ func (b *Board) Reach(ctx context.Context, offset int64) error {
 // Confirm is Reach for the end of a committed Kafka transaction. As those can
 // tear, it fails unless the board shows the entries that the records wrote.
 func (b *Board) Confirm(ctx context.Context, end int64, records []*kgo.Record) error {
-	if err := b.Reach(ctx, end); err != nil {
+	if err := b.reachUnlessHanging(ctx, end); err != nil {
 		return err
 	}
 	last := map[string]*kgo.Record{}
@@ -173,6 +185,27 @@ func (b *Board) Confirm(ctx context.Context, end int64, records []*kgo.Record) e
 		}
 	}
 	return nil
+}
+
+// markerWithin is how long a commit's marker takes before it is looked for.
+const markerWithin = 2 * time.Second
+
+// reachUnlessHanging fails if capture's own transaction hangs, as only its next session closes that.
+func (b *Board) reachUnlessHanging(ctx context.Context, offset int64) error {
+	for {
+		limited, cancel := context.WithTimeout(ctx, markerWithin)
+		err := b.Reach(limited, offset)
+		late := errors.Is(err, limited.Err())
+		if cancel(); err == nil || !late || ctx.Err() != nil {
+			return err
+		}
+		stalls, _ := b.task.Stalls(ctx, b.task.Plans()) // Reach meets Kafka's faults too.
+		for _, s := range stalls {
+			if s.Cause == topics.Hanging && s.TransactionalID == b.task.ID() {
+				return fmt.Errorf("%s lacks the commit marker of the Kafka transaction at offset %d", s.Topic, s.Offset)
+			}
+		}
+	}
 }
 
 // Sync waits until the board has read all that was written before the call.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -14,6 +16,7 @@ import (
 
 // Cursor reads one topic in order. It also yields Kafka's own transaction
 // markers, without which a reader could not tell that it has reached the end.
+// It warns in the task's log while a [Stall] holds it back.
 type Cursor struct {
 	task   Task
 	topic  string
@@ -21,6 +24,10 @@ type Cursor struct {
 	// stable is the first offset that the last fetch could not have returned.
 	stable int64
 	next   int64
+
+	// moved is set by each Poll that has records.
+	moved    atomic.Bool
+	watching sync.WaitGroup
 }
 
 // Read returns a cursor at offset.
@@ -37,11 +44,19 @@ func (t Task) Read(topic string, offset int64) (*Cursor, error) {
 		// A leader that was cut off and deposed gives no error, only nothing new.
 		kgo.MetadataMaxAge(5*time.Second),
 	)
-	return &Cursor{task: t, topic: topic, client: client, next: offset}, err
+	if err != nil {
+		return nil, err
+	}
+	c := &Cursor{task: t, topic: topic, client: client, next: offset}
+	c.watching.Go(c.warnOfStalls)
+	return c, nil
 }
 
 // Close ends the cursor's connections.
-func (c *Cursor) Close() { c.client.Close() }
+func (c *Cursor) Close() {
+	c.client.Close()
+	c.watching.Wait()
+}
 
 // Stable returns the offset up to which Kafka had settled every transaction
 // at the last Poll.
@@ -62,6 +77,7 @@ func (c *Cursor) Poll(ctx context.Context) ([]*kgo.Record, error) {
 		}
 		if len(records) > 0 {
 			c.next = records[len(records)-1].Offset + 1
+			c.moved.Store(true)
 			return records, nil
 		}
 	}
