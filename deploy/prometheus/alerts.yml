@@ -48,6 +48,14 @@ groups:
           summary: Within a day, Kafka may delete changes that the target of task {{ $labels.task }} lacks.
           remedy: Raise retention.ms of the task's changes topic. Then see redoline status for what holds the applier back.
 
+      - alert: RedolineKafkaStalled
+        expr: max by (task) (redoline_task_kafka_stalls) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: An open Kafka transaction keeps the readers of task {{ $labels.task }} waiting.
+          remedy: Run redoline status, which names it and the remedy. Abort it only if that says so.
+
       - alert: RedolineUnreachable
         expr: max by (task, server) (redoline_task_reachable) == 0
         for: 2m

@@ -66,6 +66,14 @@ tests:
       - {expr: 'count by (alertname) (ALERTS{alertstate="firing"})', eval_time: 1m30s}
       - {expr: 'count by (alertname) (ALERTS{alertstate="firing"})', eval_time: 2m15s, exp_samples: [{labels: '{alertname="RedolineSourceLogsExpiring"}', value: 1}]}
 
+  - name: a Kafka transaction hangs, after one that capture closed
+    interval: 15s
+    input_series:
+      - {series: 'redoline_task_kafka_stalls{task="hr"}', values: 0 1 0x5 1x20}
+    promql_expr_test:
+      - {expr: 'count by (alertname) (ALERTS{alertstate="firing"})', eval_time: 1m30s}
+      - {expr: 'count by (alertname) (ALERTS{alertstate="firing"})', eval_time: 3m, exp_samples: [{labels: '{alertname="RedolineKafkaStalled"}', value: 1}]}
+
   - name: the others
     interval: 15s
     input_series:
