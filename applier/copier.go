@@ -16,9 +16,6 @@ import (
 // DefaultCopiers is the default of [Applier.Copiers].
 const DefaultCopiers = 4
 
-// copierRestPerTable is as [restPerTable]. Between ticks, workers take the chunks that are known.
-const copierRestPerTable = 30 * time.Microsecond
-
 // copier hands chunks to this applier's workers, whether it leads or not. The
 // target sees to it that each is copied once.
 type copier struct {
@@ -124,7 +121,7 @@ func (c *copier) tick(ctx context.Context, board *plans.Board) (err error) {
 	}
 	slices.SortFunc(loads, func(a, b *TableLoad) int { return cmp.Compare(a.ID, b.ID) })
 	worklists := map[int64]*worklist{}
-	c.lineup, c.nextTick = nil, time.Now().Add(time.Duration(len(loads))*copierRestPerTable)
+	c.lineup, c.nextTick = nil, time.Now().Add(plans.Rest(len(loads)))
 	var reports []plans.Entry
 	for _, load := range loads {
 		if load.Stage != Copying {

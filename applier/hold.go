@@ -33,7 +33,8 @@ type holding struct {
 	anyHeld bool
 	// boardChanged is closed, or nil, if the board may have news.
 	boardChanged <-chan struct{}
-	busyUntil    time.Time
+	// restUntil puts off the next look at it.
+	restUntil time.Time
 	// synced is set once the board has been read to its end.
 	synced bool
 	// checked spares the next pass the check of every table, for which they all wait.
@@ -102,12 +103,13 @@ func (w *writer) syncAndHold(ctx context.Context, insist bool) error {
 // errReadAgain. Unless it must insist, it leaves that for later if a reader is
 // in the way: a table that stays live meanwhile is no less right.
 func (w *writer) hold(ctx context.Context, insist bool) error {
-	if !insist && time.Now().Before(w.busyUntil) {
+	if !insist && time.Now().Before(w.restUntil) {
 		return nil
 	}
 	w.boardChanged = w.loader.boards.changed()
 	news := unseen(latestLoads(w.loader.boards.current(), w.leader.ID()), w.Loads)
 	if len(news) == 0 {
+		w.restUntil = time.Now().Add(plans.Rest(len(w.Loads)))
 		return nil
 	}
 	// The loader has changed the records since they were read.
@@ -143,7 +145,7 @@ func (w *writer) changeLoads(ctx context.Context, insist bool, change func(Tx) e
 	})
 	if errors.Is(err, ErrBusy) && !insist {
 		w.log.Warn("a foreign key cannot be dropped or added while another session has its table locked; trying again later")
-		w.boardChanged, w.busyUntil = nil, time.Now().Add(busyPause)
+		w.boardChanged, w.restUntil = nil, time.Now().Add(busyPause)
 		return nil
 	} else if err != nil {
 		return w.haltIfRefused(err, nil)
@@ -245,7 +247,7 @@ func (w *writer) takeOver(ctx context.Context, h *handover) (err error) {
 			return err
 		}
 	}
-	if w.saved.Altered || time.Now().Before(w.busyUntil) {
+	if w.saved.Altered || time.Now().Before(w.restUntil) {
 		return nil
 	}
 	h.place <- w.saved

@@ -17,9 +17,7 @@ import (
 
 const (
 	// tickEvery is how often the target is asked what other appliers have done.
-	tickEvery = 100 * time.Millisecond
-	// A tick looks at every table, so with many under way it must not follow each chunk of each.
-	restPerTable = 100 * time.Microsecond
+	tickEvery    = 100 * time.Millisecond
 	unblockEvery = 300 * time.Millisecond
 	// hangUpAfter is how long the loader keeps its sessions with nothing to do.
 	hangUpAfter = time.Second
@@ -130,7 +128,7 @@ func (l *loader) run(ctx context.Context) {
 			if o.underWay+len(o.stops)+len(o.stranded)+len(l.jobs) == 0 {
 				next, idle = nil, time.After(hangUpAfter)
 			}
-			_ = wait.For(ctx, time.Duration(o.underWay)*restPerTable)
+			_ = wait.For(ctx, plans.Rest(o.underWay))
 		}
 	}
 }

@@ -9,14 +9,7 @@ import (
 	"redoline/pkg/plans"
 )
 
-// A step follows each job of each load, so it must not look at them all. Beyond
-// fewLoads, each puts off the next review of all by restPerLoad.
-const (
-	fewLoads    = 64
-	restPerLoad = 100 * time.Microsecond
-)
-
-// lineup holds the loads that can get on between two reviews.
+// lineup holds the loads that can get on between two reviews of them all, which [plans.Rest] spaces.
 type lineup struct {
 	// begun are being cut or read. next wait for room, the most urgent first.
 	begun, next []*load
@@ -31,7 +24,7 @@ func (l *lineup) isDue() bool { return !time.Now().Before(l.due) }
 // review steps every load that is under way, and lines them up anew.
 func (l *lineup) review(ctx context.Context, all []*load) error {
 	active := slices.DeleteFunc(slices.Clone(all), func(d *load) bool { return !d.underWay() })
-	*l = lineup{due: time.Now().Add(time.Duration(len(active)-fewLoads) * restPerLoad)}
+	*l = lineup{due: time.Now().Add(plans.Rest(len(active)))}
 	for _, d := range active {
 		d.findMember()
 	}

@@ -253,17 +253,22 @@ func (s *loads) muster() {
 // reveal publishes the hidden tables that are ready, once their loads are stored.
 // With all, it registers the other tables' definitions even if there is none.
 func (s *loads) reveal(ctx context.Context, all bool) error {
+	var ready []*member
 	for _, d := range s.all {
 		if m := s.members[d.Table]; d.Phase == plans.Pending && d.Target == "" && m.Hidden && !m.Unsettled && !s.loading.publisher.repeating() {
-			if err := s.post(ctx); err != nil {
-				return err
-			}
-			m.disturb(max(s.loading.publisher.highest, s.loading.publisher.at.Position))
-			m.Hidden, all = false, true
+			ready = append(ready, m)
 		}
 	}
-	if !all {
+	if len(ready) > 0 {
+		if err := s.post(ctx); err != nil {
+			return err
+		}
+	} else if !all {
 		return nil
+	}
+	for _, m := range ready {
+		m.disturb(max(s.loading.publisher.highest, s.loading.publisher.at.Position))
+		m.Hidden = false
 	}
 	return s.route.relabel(ctx)
 }
