@@ -44,7 +44,7 @@ Exit status: 0 if they agree, 1 if they differ or either fails.`,
 				return err
 			}
 			d.Window = moment.Window{Start: stretch.start.Moment, Stop: stretch.stop.Moment}
-			boundHeap(int64(memory.budget), int64(memory.budget))
+			boundHeap(muchGarbage, int64(memory.budget), int64(memory.budget))
 			c.Memory, c.SpillDir = int64(memory.budget), memory.spillDir
 			var summary compare.Summary
 			if c.Binary, c.LogMiner, err = compare.Readers(cmd.Context(), *d); err == nil {

@@ -81,17 +81,22 @@ func (p *process) budgets() (budgets []int64) {
 	return budgets
 }
 
+func (p *process) garbage() garbage {
+	// PostgreSQL decodes its log far more slowly than capture takes it.
+	if len(p.appliers) == 0 && !slices.ContainsFunc(p.captures, func(c capturing) bool { return !c.flags.isPostgres() }) {
+		return littleGarbage
+	}
+	return muchGarbage
+}
+
 // serve listens as common says, gives the services their metrics, and runs the jobs.
 func (p *process) serve(cmd *cobra.Command, common *serviceFlags, jobs []job) error {
+	boundHeap(p.garbage(), p.budgets()...)
 	endpoint, err := common.start(cmd, p.budgets(), p.schemas, p.monitors)
 	if err != nil {
 		return err
 	}
 	defer endpoint.close()
-	// PostgreSQL decodes its log far more slowly than capture takes it.
-	if len(p.appliers) == 0 && !slices.ContainsFunc(p.captures, func(c capturing) bool { return !c.flags.isPostgres() }) {
-		collectEarly()
-	}
 	for _, s := range p.captures {
 		for _, t := range s.Tasks {
 			t.Metrics = endpoint.metrics(t.Name)

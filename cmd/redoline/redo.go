@@ -45,7 +45,7 @@ position, and the text of DDL. A change that it cannot decode is printed as a ga
 			if d.Rules, err = mapping.Parse(cmp.Or(tables, "%.%")); err != nil {
 				return err
 			}
-			boundHeap(int64(memory.budget))
+			boundHeap(muchGarbage, int64(memory.budget))
 			d.Paths, d.Memory, d.SpillDir, d.Log = paths, int64(memory.budget), memory.spillDir, slog.Default()
 			return d.Run(cmd.Context(), cmd.OutOrStdout())
 		},

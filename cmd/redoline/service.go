@@ -7,8 +7,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"os"
-	"runtime/debug"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -57,9 +55,8 @@ type endpoint struct {
 	stop     context.CancelFunc
 }
 
-// start sets the process up for services with these budgets of memory, and listens.
+// start listens for services with these budgets of memory.
 func (f *serviceFlags) start(cmd *cobra.Command, budgets []int64, schemas *registry.Server, monitors []*health.Monitor) (*endpoint, error) {
-	boundHeap(budgets...)
 	host, port, err := net.SplitHostPort(f.listen)
 	var listener net.Listener
 	if err == nil {
@@ -115,28 +112,3 @@ func (e *endpoint) close() {
 	e.stop()
 	_ = e.server.Close()
 }
-
-// headroom is what a service needs beyond its budget: Kafka's buffers, and garbage.
-const headroom = 96 << 20
-
-// boundHeap lets garbage pile up, which is cheap, but only to a limit. The
-// runtime's own variables take precedence.
-func boundHeap(budgets ...int64) {
-	var limit int64
-	for _, budget := range budgets {
-		limit += budget*5/4 + headroom
-	}
-	if !isHeapTuned() {
-		debug.SetGCPercent(400)
-		debug.SetMemoryLimit(limit)
-	}
-}
-
-// collectEarly is for a process that mostly waits, and so has the time to stay small.
-func collectEarly() {
-	if !isHeapTuned() {
-		debug.SetGCPercent(50)
-	}
-}
-
-func isHeapTuned() bool { return os.Getenv("GOMEMLIMIT") != "" || os.Getenv("GOGC") != "" }
