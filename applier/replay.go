@@ -25,6 +25,8 @@ type Replay struct {
 	// Start is as for [moment.Moment.Admits]. If it is zero, Offset is used.
 	Start  moment.Moment
 	Offset int64
+	// Seek returns an offset before which no transaction begins that a start admits.
+	Seek func(context.Context, topics.Task, moment.Moment) (int64, error)
 	// Log may be nil.
 	Log *slog.Logger
 }
@@ -66,16 +68,11 @@ func (r *Replay) Plan(ctx context.Context, from Position) (*ReplayPlan, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	offset := r.Offset
-	if !r.Start.IsZero() {
-		if offset, err = r.bisect(ctx, extent); err != nil {
-			return nil, err
-		}
-	}
-	p := &ReplayPlan{task: r.Task, from: from, Unverified: from.CommitTime.IsZero()}
-	if err := r.scan(ctx, offset, extent, p); err != nil {
+	p, err := r.find(ctx, extent)
+	if err != nil {
 		return nil, err
 	}
+	p.from, p.Unverified = from, from.CommitTime.IsZero()
 	if p.Offset = p.to.Offset; p.Unverified {
 		return p, nil
 	}
@@ -130,30 +127,35 @@ func (r *Replay) firstAt(ctx context.Context, offset int64) (*Commit, error) {
 	return c, err
 }
 
-// bisect returns an offset before the start. Clocks can step back, so for a
-// time that is the oldest.
-func (r *Replay) bisect(ctx context.Context, extent topics.Extent) (int64, error) {
-	const quickToRead = 1000
-	low, high := extent.Start, extent.End
-	for r.Start.Position != 0 && high-low > quickToRead {
-		middle := low + (high-low)/2
-		if c, err := r.firstAt(ctx, middle); err != nil {
-			return 0, err
-		} else if c != nil && !r.Start.Admits(c.Position, c.Time) {
-			low = middle
-		} else {
-			high = middle
+// find reads no more of the topic than tells the target's position at the start.
+func (r *Replay) find(ctx context.Context, extent topics.Extent) (*ReplayPlan, error) {
+	if r.Start.IsZero() {
+		return r.scan(ctx, r.Offset, extent)
+	}
+	near, err := r.Seek(ctx, r.Task, r.Start)
+	if err != nil {
+		return nil, err
+	}
+	// That can lie within the last transaction before the start, or past the last watermark.
+	for back := int64(0); ; back = max(4*back, 1000) {
+		if p, err := r.scan(ctx, max(near-back, extent.Start), extent); !errors.Is(err, errTooNear) {
+			return p, err
 		}
 	}
-	return low, nil
 }
 
-var errFound = errors.New("found")
+var (
+	errFound   = errors.New("found")
+	errTooNear = errors.New("the reading began too near the start")
+)
 
 // scan reads from offset to the start, and on to the next list of tables.
-func (r *Replay) scan(ctx context.Context, offset int64, extent topics.Extent, p *ReplayPlan) error {
+func (r *Replay) scan(ctx context.Context, offset int64, extent topics.Extent) (*ReplayPlan, error) {
+	p := &ReplayPlan{task: r.Task}
 	var selection string
-	// bounded is set once nothing wanted can have expired.
+	// These are set once a commit and a watermark before the start have been read.
+	var passed, marked bool
+	// With bounded, as with passed, nothing wanted can have expired.
 	bounded := r.Start.IsZero() || extent.Start == 0
 	reader, err := r.open(ctx, offset, func(w consumer.Watermark) error {
 		if w.Selection != "" {
@@ -163,12 +165,12 @@ func (r *Replay) scan(ctx context.Context, offset int64, extent topics.Extent, p
 		}
 		if p.First == nil {
 			p.to.Source, bounded = max(p.to.Source, w.Position), bounded || w.Position <= r.Start.Position
-			p.to.Published, p.to.Watermark = w.Published, max(p.to.Watermark, w.Position)
+			p.to.Published, p.to.Watermark, marked = w.Published, max(p.to.Watermark, w.Position), true
 		}
 		return nil
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer reader.Close()
 	for logged := time.Now(); ; {
@@ -177,19 +179,19 @@ func (r *Replay) scan(ctx context.Context, offset int64, extent topics.Extent, p
 			p.to.Bookmark = reader.Bookmark()
 		}
 		if err != nil && !errors.Is(err, errFound) && !errors.Is(err, consumer.ErrIncomplete) {
-			return err
+			return nil, err
 		} else if c == nil {
 			break
 		}
 		if p.First == nil && !r.Start.Admits(c.Position, c.Time) {
-			p.to.Source, bounded = max(p.to.Source, c.Position), true
+			p.to.Source, passed = max(p.to.Source, c.Position), true
 		} else if p.First == nil {
 			p.First = c
 		}
 		if p.First != nil && t != nil {
 			for change, err := range t.Changes(ctx) {
 				if err != nil && !errors.Is(err, consumer.ErrIncomplete) && !consumer.IsGap(err) {
-					return err
+					return nil, err
 				}
 				p.note(change.Alteration)
 			}
@@ -202,7 +204,9 @@ func (r *Replay) scan(ctx context.Context, offset int64, extent topics.Extent, p
 
 	fault := &stop.Error{Subject: "topic " + r.Task.Changes(), Remedy: "let capture run until it has published past the start, and try again"}
 	switch {
-	case !bounded:
+	case !r.Start.IsZero() && offset > extent.Start && (!passed || !marked):
+		return nil, errTooNear
+	case !bounded && !passed:
 		fault.Problem = "it no longer reaches back to " + r.Start.String()
 		fault.Remedy = "use a newer backup, or capture the changes again under a new --task with --mode cdc and that --start-at"
 	case p.First == nil && (!r.Start.Time.IsZero() || p.to.Source < r.Start.Position):
@@ -211,9 +215,9 @@ func (r *Replay) scan(ctx context.Context, offset int64, extent topics.Extent, p
 		fault.Problem = "it does not list the task's tables from there on"
 	default:
 		p.tables, err = reader.Tables(ctx, selection)
-		return err
+		return p, err
 	}
-	return fault
+	return nil, fault
 }
 
 // note takes an alteration, or nil, that comes after the start.

@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"redoline/applier"
+	"redoline/capture"
 	"redoline/pkg/moment"
 	"redoline/pkg/plans"
 	"redoline/pkg/table"
@@ -411,7 +412,7 @@ func TestReplayPassesTheLoadsOfTablesThatAreThere(t *testing.T) {
 	r.flush()
 	session, err := r.target().LeadNow(t.Context())
 	must(t, err)
-	plan, err := (&applier.Replay{Task: r.task, Start: moment.Moment{Position: start}}).Plan(t.Context(), session.Position())
+	plan, err := (&applier.Replay{Task: r.task, Seek: capture.Seek, Start: moment.Moment{Position: start}}).Plan(t.Context(), session.Position())
 	must(t, err)
 	must(t, plan.Apply(t.Context(), session))
 	session.Close()

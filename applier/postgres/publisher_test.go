@@ -168,9 +168,17 @@ func (p *publisher) id(t *table.Table) schemas.ID {
 	return p.ids[t]
 }
 
+// millis is the time of the last commit.
+func (p *publisher) millis() int64 {
+	return firstCommit.Add(p.delay).UnixMilli() + 1000*int64(p.position)
+}
+
 func (p *publisher) watermark(selection string) {
 	p.sequence++
 	w := schemas.Watermark{Sequence: p.sequence, Position: p.position, Selection: selection, Published: p.published}
+	if p.published > 0 {
+		w.Dictionary = fmt.Sprintf(`none {"highest": %d, "latest": %d}`, p.position, p.millis())
+	}
 	p.add(p.task.Changes(), schemas.KindWatermark, w.Append(nil, 1))
 }
 
@@ -205,7 +213,7 @@ func (p *publisher) publish(entries []entry, whole bool) {
 		p.sequence++
 		envelope := schemas.Envelope{
 			Schema: id, Sequence: p.sequence, Op: e.op, SchemaName: []byte(e.table.Name.Schema), TableName: []byte(e.table.Name.Table),
-			CommitPosition: p.position, CommitMillis: firstCommit.Add(p.delay).UnixMilli() + 1000*int64(p.position),
+			CommitPosition: p.position, CommitMillis: p.millis(),
 			TransactionID: fmt.Append(nil, p.position), Index: int64(i), Last: whole && i == len(entries)-1,
 		}
 		p.add(p.task.Changes(), kind, append(envelope.Append(nil), e.body...))

@@ -2,12 +2,14 @@ package postgres_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"redoline/applier"
+	"redoline/capture"
 	"redoline/pkg/moment"
 )
 
@@ -21,7 +23,7 @@ func (r *route) replay(replay applier.Replay) error {
 		session.Close()
 		r.await("the lock released", func() bool { return !r.status().Running })
 	}()
-	replay.Task = r.task
+	replay.Task, replay.Seek = r.task, capture.Seek
 	plan, err := replay.Plan(r.t.Context(), session.Position())
 	if err != nil {
 		return err
@@ -61,6 +63,30 @@ func TestReplayStartsAtATransactionsEdge(t *testing.T) {
 		if s := r.status(); s.Published != r.published {
 			t.Errorf("%d changes are published, and status is %+v", r.published, s)
 		}
+	}
+}
+
+func TestReplayReadsOnlyFromShortlyBeforeItsStart(t *testing.T) {
+	t.Parallel()
+	r, ledger := newRoute(t), define("ledger", "n")
+	history(r, 5)
+	r.sequence++ // No reader gets past this hole.
+	history(r, 1500)
+	// The bisection ends inside this transaction.
+	r.publish(slices.Repeat([]entry{ins(ledger, "a", "0")}, 5000), true)
+	long := r.position
+	r.watermark("")
+	history(r, 2)
+	r.flush()
+	r.expire(4)
+	for _, replay := range []applier.Replay{after(long), {Start: moment.Moment{Time: firstCommit.Add(time.Duration(long+1) * time.Second)}}} {
+		r.exec("DROP SCHEMA IF EXISTS redoline_control CASCADE; DROP TABLE IF EXISTS ledger")
+		must(t, r.replay(replay))
+		if s := r.status(); s.Position != long || s.Published != r.published-4 {
+			t.Errorf("from %s: want position %d with %d changes before it, and status is %+v", replay.Start, long, r.published-4, s)
+		}
+		r.apply()
+		r.expect("SELECT min(n), count(*) FROM ledger", fmt.Sprint(long+1, ",4"))
 	}
 }
 

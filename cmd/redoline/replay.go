@@ -9,6 +9,7 @@ import (
 
 	"redoline/applier"
 	"redoline/applier/postgres"
+	"redoline/capture"
 	"redoline/pkg/stop"
 )
 
@@ -17,7 +18,7 @@ func replayCommand() *cobra.Command {
 		task    taskFlags
 		url     string
 		start   momentFlag
-		replay  applier.Replay
+		replay  = applier.Replay{Seek: capture.Seek}
 		consent consentFlags
 	)
 	cmd := &cobra.Command{
