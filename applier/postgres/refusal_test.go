@@ -188,6 +188,23 @@ func TestCascadeDoesNotRunThroughASkippedRow(t *testing.T) {
 	r.expect("TABLE pay", "1,1")
 }
 
+func TestCascadeDoesNotRunThroughASkippedRowOfAPartition(t *testing.T) {
+	t.Parallel()
+	r, dept, emp := newRoute(t), define("dept", "id*"), define("emp", "id* dept name$")
+	r.exec(`CREATE TABLE dept (id int PRIMARY KEY);
+		CREATE TABLE emp (id int PRIMARY KEY, dept int, name text) PARTITION BY LIST (id);
+		CREATE TABLE part PARTITION OF emp DEFAULT; ALTER TABLE part ADD FOREIGN KEY (dept) REFERENCES dept ON DELETE CASCADE`)
+	r.selects(dept, emp)
+	r.commit(ins(dept, "a", "1"), ins(dept, "b", "2"))
+	r.commit(ins(emp, "a", "1,1,ann"))
+	r.commit(upd(emp, "a", "1,1,?", "1,2,\x00"))
+	r.stops("U+0000")
+	r.skip()
+	r.commit(del(dept, "a", "1"))
+	r.stops("23503")
+	r.expect("TABLE emp", "1,1,ann")
+}
+
 // A crash empties an unlogged table, and leaves the position where it was.
 func TestUnloggedTablesAreRefused(t *testing.T) {
 	t.Parallel()
