@@ -117,7 +117,7 @@ func (l *lead) verify(ctx context.Context, wanted func(*ledger, table.Name) bool
 	if lost == nil {
 		return nil
 	}
-	slices.SortFunc(lost, compareNames)
+	slices.SortFunc(lost, table.Name.Compare)
 	return &applier.Refusal{
 		Table: lost[0], Rule: applier.GapRule, Final: true, Problem: "its topic " + l.topicOf(lost[0]) + " was deleted, and its rows with it",
 		Remedy: "load it again: " + plans.ReloadCommand(l.cluster.Name, lost...),
@@ -154,10 +154,7 @@ func (l *lead) bind(ctx context.Context, name table.Name, topic string, keyHead 
 		wish.Partitions = l.partitions
 	}
 	if !l.checked[topic] || o == nil {
-		err := l.cluster.CreateOutput(ctx, wish)
-		if unsafe, ok := errors.AsType[*stop.Error](err); ok {
-			return nil, &applier.Refusal{Table: name, Problem: unsafe.Subject + ": " + unsafe.Problem, Remedy: unsafe.Remedy, Final: true}
-		} else if err != nil {
+		if err := l.cluster.CreateOutput(ctx, wish); err != nil {
 			return nil, err
 		}
 		l.checked[topic] = true

@@ -1,7 +1,6 @@
 package kafka
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"os"
@@ -56,7 +55,7 @@ func (t *Target) statusOf(known *ledger, running bool) applier.Status {
 			s.Diverged = append(s.Diverged, *m.Diverged)
 		}
 	}
-	slices.SortFunc(s.Diverged, func(a, b applier.DivergedTable) int { return compareNames(a.Name, b.Name) })
+	slices.SortFunc(s.Diverged, func(a, b applier.DivergedTable) int { return a.Name.Compare(b.Name) })
 	return s
 }
 
@@ -80,10 +79,8 @@ func (t *Target) Tables(ctx context.Context) ([]table.Name, error) {
 	if err != nil {
 		return nil, err
 	}
-	return slices.SortedFunc(maps.Keys(known.members), compareNames), nil
+	return slices.SortedFunc(maps.Keys(known.members), table.Name.Compare), nil
 }
-
-func compareNames(a, b table.Name) int { return cmp.Compare(a.String(), b.String()) }
 
 // Retire deletes the ledger, and keeps the tables' topics.
 func (t *Target) Retire(ctx context.Context) error {

@@ -13,12 +13,6 @@ import (
 	"redoline/pkg/table"
 )
 
-// longestName is where PostgreSQL cuts a name, in bytes.
-const longestName = 63
-
-// systemColumns are in every table.
-var systemColumns = []string{"tableoid", "ctid", "xmin", "xmax", "cmin", "cmax"}
-
 func checkNames(t *table.Table) error {
 	names := []string{t.Name.Schema, t.Name.Table}
 	for _, c := range t.Columns {
@@ -26,8 +20,8 @@ func checkNames(t *table.Table) error {
 	}
 	refusal := &applier.Refusal{Table: t.Name, Remedy: "leave the table out, or give it shorter or plainer names, and capture again under a new --task"}
 	for _, name := range names {
-		if len(name) > longestName {
-			refusal.Problem = fmt.Sprintf("the name %q has %d bytes, and PostgreSQL would cut it to %d", name, len(name), longestName)
+		if len(name) > pgsql.LongestName {
+			refusal.Problem = fmt.Sprintf("the name %q has %d bytes, and PostgreSQL would cut it to %d", name, len(name), pgsql.LongestName)
 		} else if name == "" || name != printable(name) {
 			refusal.Problem = fmt.Sprintf("PostgreSQL cannot hold the name %q", name)
 		}
@@ -35,11 +29,8 @@ func checkNames(t *table.Table) error {
 	for _, c := range t.Columns {
 		if c.Type.Native != "" && !typeName.MatchString(c.Type.Native) {
 			refusal.Problem = fmt.Sprintf("%q is not the name of a type in PostgreSQL", c.Type.Native)
-		}
-	}
-	for _, name := range systemColumns {
-		if t.Index(name) >= 0 {
-			refusal.Problem = fmt.Sprintf("PostgreSQL keeps the name %q for a column of its own", name)
+		} else if pgsql.IsSystemColumn(c.Name) {
+			refusal.Problem = fmt.Sprintf("PostgreSQL keeps the name %q for a column of its own", c.Name)
 		}
 	}
 	if t.Name.Schema == ControlSchema {
@@ -265,7 +256,7 @@ func (t *tx) moveAside(ctx context.Context, name table.Name, c *catalogTable) er
 	aside := name
 	for at := time.Now().UTC(); ; at = at.Add(time.Second) {
 		suffix := at.Format("_dropped_20060102_150405")
-		aside.Table = strings.ToValidUTF8(name.Table[:min(len(name.Table), longestName-len(suffix))], "") + suffix
+		aside.Table = strings.ToValidUTF8(name.Table[:min(len(name.Table), pgsql.LongestName-len(suffix))], "") + suffix
 		if taken, err := t.describe(ctx, aside); err != nil {
 			return err
 		} else if taken == nil {

@@ -71,8 +71,7 @@ func (b *Blueprint) ForeignKeyName(k table.ForeignKey) string {
 
 // ForeignKeySQL returns the statement that adds a foreign key of the table.
 func (b *Blueprint) ForeignKeySQL(k table.ForeignKey) string {
-	return fmt.Sprintf("ALTER TABLE %s ADD CONSTRAINT %s FOREIGN KEY (%s) REFERENCES %s (%s)",
-		pgsql.Table(b.definition.Name), pgsql.Quote(b.ForeignKeyName(k)), pgsql.List(k.Columns), pgsql.Table(k.Parent), pgsql.List(k.ParentColumns))
+	return fmt.Sprintf("ALTER TABLE %s ADD CONSTRAINT %s %s", pgsql.Table(b.definition.Name), pgsql.Quote(b.ForeignKeyName(k)), foreignKeyClause(k))
 }
 
 func (b *Blueprint) constraintName(columns []string, foreign bool, suffix string) string {

@@ -20,11 +20,11 @@ import (
 
 // fitName cuts a name that is too long, and ends it in a sum of the whole.
 func fitName(name string) string {
-	if name = printable(name); len(name) <= longestName {
+	if name = printable(name); len(name) <= pgsql.LongestName {
 		return name
 	}
 	sum := fmt.Sprintf("_%08x", crc32.ChecksumIEEE([]byte(name)))
-	return strings.ToValidUTF8(name[:longestName-len(sum)], "") + sum
+	return strings.ToValidUTF8(name[:pgsql.LongestName-len(sum)], "") + sum
 }
 
 // derivedName is in PostgreSQL's own manner.

@@ -108,7 +108,7 @@ func (f *finisher) planForeignKeys(ctx context.Context, c *catalogTable, b *Blue
 	for _, k := range b.definition.ForeignKeys {
 		action, deferral := b.behaviourSQL(k)
 		is := c.isKey(name, k)
-		clause := fmt.Sprintf("FOREIGN KEY (%s) REFERENCES %s (%s)", pgsql.List(k.Columns), pgsql.Table(k.Parent), pgsql.List(k.ParentColumns))
+		clause := foreignKeyClause(k)
 		at := slices.IndexFunc(c.ForeignKeys, func(existing foreignKey) bool { return existing.Child == c.OID && is(&existing) })
 		if at < 0 {
 			parent, err := f.describeExisting(ctx, k.Parent)

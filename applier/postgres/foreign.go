@@ -38,8 +38,7 @@ func anyKey(*storedKey) bool { return true }
 func (k *storedKey) touches(name table.Name) bool { return k.Root == name || k.Parent == name }
 
 func (k *storedKey) addSQL(child string) string {
-	return fmt.Sprintf("ALTER TABLE %s ADD CONSTRAINT %s FOREIGN KEY (%s) REFERENCES %s (%s)%s",
-		child, pgsql.Quote(k.Name), pgsql.List(k.Columns), pgsql.Table(k.Parent), pgsql.List(k.ParentColumns), k.Options)
+	return fmt.Sprintf("ALTER TABLE %s ADD CONSTRAINT %s %s%s", child, pgsql.Quote(k.Name), foreignKeyClause(k.ForeignKey), k.Options)
 }
 
 // keyOptions matches the end of what pg_get_constraintdef prints.

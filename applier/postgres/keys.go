@@ -13,6 +13,10 @@ func sameSet(a, b []string) bool {
 	return slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
 }
 
+func foreignKeyClause(k table.ForeignKey) string {
+	return fmt.Sprintf("FOREIGN KEY (%s) REFERENCES %s (%s)", pgsql.List(k.Columns), pgsql.Table(k.Parent), pgsql.List(k.ParentColumns))
+}
+
 // isKey returns a test for a foreign key of the table, or of its partitions while that is checked.
 func (c *catalogTable) isKey(name table.Name, k table.ForeignKey) func(*foreignKey) bool {
 	return func(f *foreignKey) bool {
@@ -93,8 +97,7 @@ func (t *tx) addForeignKey(ctx context.Context, name table.Name, c *catalogTable
 	if t.deferKeys {
 		return t.deferForeignKey(ctx, name, k)
 	}
-	added, err := t.addIfComparable(ctx, fmt.Sprintf("ALTER TABLE %s ADD FOREIGN KEY (%s) REFERENCES %s (%s)",
-		pgsql.Table(name), pgsql.List(k.Columns), pgsql.Table(k.Parent), pgsql.List(k.ParentColumns)))
+	added, err := t.addIfComparable(ctx, "ALTER TABLE "+pgsql.Table(name)+" ADD "+foreignKeyClause(k))
 	if !added || c.servesKey(k.Columns) {
 		return err
 	}

@@ -22,10 +22,13 @@ func lockKey(task string) int64 {
 	return int64(h.Sum64() >> 1)
 }
 
-// leaderSQL selects the backend that holds the advisory lock $1.
-const leaderSQL = `SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND granted AND objsubid = 1
+// holdersSQL selects the backends that have one of the advisory locks in the array that follows it.
+const holdersSQL = `SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND granted AND objsubid = 1
 	AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
-	AND (classid::int8 << 32 | objid::int8) = $1`
+	AND (classid::int8 << 32 | objid::int8) = ANY `
+
+// leaderSQL selects the backend that holds the advisory lock $1.
+const leaderSQL = holdersSQL + `(ARRAY[$1::int8])`
 
 // Lead implements [applier.Target].
 func (t *Target) Lead(ctx context.Context) (applier.Session, error) {

@@ -87,13 +87,8 @@ func (m *Mend) stage(ctx context.Context, definition *table.Table) (*mended, err
 	if err != nil {
 		return nil, err
 	}
-	t := &mended{relation: r, old: fmt.Sprint("pg_temp.redoline_old_", len(m.tables)), fresh: new(*r)}
+	t := &mended{relation: r, old: fmt.Sprint("pg_temp.redoline_old_", len(m.tables)), fresh: new(*r), columns: r.stored()}
 	t.fresh.name = fmt.Sprint("pg_temp.redoline_new_", len(m.tables))
-	for _, c := range r.columns {
-		if !c.generated {
-			t.columns = append(t.columns, c.name)
-		}
-	}
 	m.tables = append(m.tables, t)
 	return t, m.tx.exec(ctx, "CREATE TEMPORARY TABLE "+t.old+" (part oid, place tid)",
 		fmt.Sprintf("CREATE TEMPORARY TABLE %s AS SELECT %s FROM %s WITH NO DATA", t.fresh.name, strings.Join(t.columns, ", "), r.name))

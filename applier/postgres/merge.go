@@ -43,12 +43,7 @@ func (t *tx) merge(ctx context.Context, f *filling) error {
 	if err != nil {
 		return err
 	}
-	var columns []string
-	for _, c := range r.columns {
-		if !c.generated {
-			columns = append(columns, c.name)
-		}
-	}
+	columns := r.stored()
 	if err := t.refuseCasts(ctx, r); err != nil {
 		return err
 	}

@@ -41,6 +41,16 @@ type column struct {
 
 func (r *relation) keyless() bool { return len(r.source.Key) == 0 }
 
+// stored returns the quoted names of the source's columns that are written.
+func (r *relation) stored() (names []string) {
+	for _, c := range r.columns {
+		if !c.generated {
+			names = append(names, c.name)
+		}
+	}
+	return names
+}
+
 // fingerprintSQL sums up the columns and triggers of the table whose name is n.
 // Foreign keys show as triggers. Of its partitions only the hazards count, so
 // that adding one changes nothing.

@@ -173,3 +173,12 @@ func (s *session) exists(ctx context.Context, query string) (found bool, err err
 	err = s.queryRow(ctx, "SELECT EXISTS ("+query+")", pgx.QueryExecModeExec).Scan(&found)
 	return found, err
 }
+
+func (s *session) Pause(ctx context.Context) (uint64, bool, error) {
+	var position *uint64
+	err := s.conn.QueryRow(ctx, "SELECT min(position) FROM redoline_control.pauses WHERE task = $1 AND expires > clock_timestamp()", s.task).Scan(&position)
+	if position == nil {
+		return 0, false, s.explain(err)
+	}
+	return *position, true, nil
+}

@@ -104,11 +104,6 @@ func (s *side) Report(ctx context.Context, l *applier.TableLoad, stop applier.St
 	return s.explain(err)
 }
 
-// holdersSQL selects the backends that have one of the advisory locks $1.
-const holdersSQL = `SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND granted AND objsubid = 1
-	AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
-	AND (classid::int8 << 32 | objid::int8) = ANY `
-
 // unblockSQL can end only sessions of the same role. A copier sends no statement
 // that keeps its backend waiting for long, unless the copier is frozen.
 const unblockSQL = `SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = session_user AND (

@@ -8,15 +8,6 @@ import (
 	"redoline/pkg/pglogin"
 )
 
-func (s *session) Pause(ctx context.Context) (uint64, bool, error) {
-	var position *uint64
-	err := s.conn.QueryRow(ctx, "SELECT min(position) FROM redoline_control.pauses WHERE task = $1 AND expires > clock_timestamp()", s.task).Scan(&position)
-	if position == nil {
-		return 0, false, s.explain(err)
-	}
-	return *position, true, nil
-}
-
 // Open returns a connection with the writer's settings, and with control tables
 // of the latest format.
 func (t *Target) Open(ctx context.Context) (*pgx.Conn, error) {

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"redoline/pkg/dms/document"
+	"redoline/pkg/pgsql"
 	"redoline/pkg/stop"
 	"redoline/pkg/table"
 )
@@ -272,7 +273,7 @@ func (t *Table) checkColumns() error {
 		if t.Target.Index(c.Name) != i {
 			return t.refuse("two of its columns would both become "+c.Name, "rename or remove one of them in a table mapping")
 		}
-		if isSystemColumn(c.Name) {
+		if pgsql.IsSystemColumn(c.Name) {
 			return t.refuse("PostgreSQL has a column of its own called "+c.Name, "rename the column in a table mapping, by a rule with a lower rule-id than any other that names it")
 		}
 	}

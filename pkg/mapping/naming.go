@@ -4,17 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 
 	"redoline/pkg/mapping/expression"
+	"redoline/pkg/pgsql"
 	"redoline/pkg/stop"
 	"redoline/pkg/table"
 )
-
-// maxNameBytes is PostgreSQL's limit.
-const maxNameBytes = 63
 
 // The variables that give a source's names.
 const (
@@ -61,14 +58,10 @@ func (o object) variable(name string) string {
 // PostgreSQL. A name in mixed case was quoted, and stays. So does one that
 // PostgreSQL has for a column of its own in lower case.
 func fold(name string) string {
-	if name == strings.ToUpper(name) && !isSystemColumn(strings.ToLower(name)) {
+	if name == strings.ToUpper(name) && !pgsql.IsSystemColumn(strings.ToLower(name)) {
 		return strings.ToLower(name)
 	}
 	return name
-}
-
-func isSystemColumn(name string) bool {
-	return slices.Contains([]string{"xmin", "xmax", "cmin", "cmax", "ctid", "tableoid"}, name)
 }
 
 // Name returns the name that a table of the source has in the target. Where a
@@ -173,8 +166,8 @@ func (r Rules) CheckAll(tables []*Table) error {
 			names = append(names, c.Name)
 		}
 		for _, name := range names {
-			if r.file != "" && len(name) > maxNameBytes {
-				problems = append(problems, stop.Misuse(subject, fmt.Sprintf("%s: the name %s is longer than PostgreSQL's %d bytes", t.Source.Name, name, maxNameBytes), "add a rule that renames it"))
+			if r.file != "" && len(name) > pgsql.LongestName {
+				problems = append(problems, stop.Misuse(subject, fmt.Sprintf("%s: the name %s is longer than PostgreSQL's %d bytes", t.Source.Name, name, pgsql.LongestName), "add a rule that renames it"))
 			}
 		}
 	}
