@@ -97,8 +97,7 @@ scrape_configs: [{job_name: redoline, static_configs: [{targets: [%q, %q]}]}]
 		}
 	}
 
-	_, err = l.query("DELETE FROM app.pay")
-	must(t, err)
+	l.exec("DELETE FROM app.pay")
 	l.sql("UPDATE pay SET amount = 11;\nCOMMIT;")
 	l.awaitLog(apply.Process, "stopped")
 	capture.Kill()

@@ -95,7 +95,7 @@ func (s jdbcSink) fromOracle(t *testing.T, format string) {
 	}
 	run, registry := l.start("run", "--target", "kafka://?partitions=3&format="+format), ""
 	if format == "avro" {
-		registry = l.registryOf(run)
+		registry = l.listenerOf(run).address
 	}
 	s.follow(l.route, target, "redoline", registry)
 	converges := func() {

@@ -3,7 +3,6 @@ package e2e_test
 import (
 	"fmt"
 	"math/rand/v2"
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -69,9 +68,7 @@ func (l *live) converges(p *harness.Process) {
 	l.oracle.RefuseConnections(0) // The last fault may still hold.
 	l.sql("CREATE TABLE the_end (n NUMBER(1) PRIMARY KEY);\nINSERT INTO the_end VALUES (1);\nCOMMIT;")
 	l.awaitRows(p, "TABLE app.the_end", "1")
-	dir := l.TempDir()
-	must(l, l.oracle.WriteState(dir))
-	l.equals(filepath.Join(dir, workload.StateDir))
+	l.equalsSource()
 }
 
 // faults are those that capture must ride out with no help.
@@ -296,9 +293,8 @@ func TestResetlogsIsFollowed(t *testing.T) {
 		l.sql(insert(7))
 		l.await("the applier has stopped", func() bool { return l.status().Apply.Stop != nil }, p)
 		l.ends(l.start("status"), 1, "app.t", "RESETLOGS")
-		_, err := l.query("DELETE FROM app.t WHERE id = 6")
-		must(t, err)
-		_, err = harness.Run(t.Context(), programs.Redoline("skip", "--task", l.task, "--target", l.target, "--yes"))
+		l.exec("DELETE FROM app.t WHERE id = 6")
+		_, err := harness.Run(t.Context(), programs.Redoline("skip", "--task", l.task, "--target", l.target, "--yes"))
 		must(t, err)
 		l.awaitRows(p, ids, "1,2,3,5,7")
 	})

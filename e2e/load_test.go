@@ -218,12 +218,6 @@ func TestRowsInTheTargetAreKeptUntilAReload(t *testing.T) {
 	l.expect("SELECT string_agg(id::text, ',' ORDER BY id) FROM app.v", "1,2,3")
 }
 
-func (r *route) reload(tables string, more ...string) *harness.Process {
-	p, err := harness.Start(programs.Redoline(append([]string{"reload", "--task", r.task, "--kafka", r.kafka, "--tables", tables}, more...)...))
-	must(r, err)
-	return p
-}
-
 func TestAReloadClearsAGap(t *testing.T) {
 	const tables = createT + "CREATE TABLE child (id NUMBER(9) PRIMARY KEY REFERENCES t);\nCREATE TABLE rlx (id NUMBER(9) PRIMARY KEY);\n"
 	underBothReaders(t, func(t *testing.T, reader string) {

@@ -202,16 +202,7 @@ func TestPostgresTasksShareASlot(t *testing.T) {
 	p.sql("CREATE TABLE a (id int PRIMARY KEY); CREATE TABLE b (LIKE a INCLUDING ALL); INSERT INTO a VALUES (0); INSERT INTO b VALUES (0)")
 	config := writeFile(t, filepath.Join(t.TempDir(), "tasks.yaml"), fmt.Sprintf("{kafka: %q, source: %q, target: %q, tasks: {%s_a: {tables: public.a}, %[4]s_b: {tables: public.b}}}",
 		p.kafka, p.server.URL(), p.target, p.task))
-	start := func(args ...string) *harness.Process {
-		process, err := harness.Start(programs.Redoline(append(args, "--config", config)...))
-		must(t, err)
-		t.Cleanup(func() {
-			if process.Kill(); t.Failed() {
-				t.Log(process.Stderr.String())
-			}
-		})
-		return process
-	}
+	start := func(args ...string) *harness.Process { return p.launch(append(args, "--config", config)...) }
 	running := start("run")
 	for id := 1; id <= 2; id++ {
 		p.converges(running)

@@ -3,8 +3,6 @@ package e2e_test
 import (
 	"strings"
 	"testing"
-
-	"redoline/e2e/harness"
 )
 
 const partitionedSQL = "CREATE TABLE t (id int PRIMARY KEY, v int) PARTITION BY LIST (id); CREATE TABLE t1 PARTITION OF t FOR VALUES IN (1, 2)"
@@ -31,8 +29,7 @@ func TestPostgresPartitionStaysLoggedOrIsAGap(t *testing.T) {
 	if printed := p.catchUp("tail").Stdout; !strings.Contains(printed, "may have been unlogged") {
 		t.Errorf("got no gap in\n%s", printed)
 	}
-	_, err := harness.Run(p.Context(), programs.Redoline("retire", "--task", p.task, "--kafka", p.kafka, "--source", p.server.URL(), "--yes"))
-	must(t, err)
+	p.ends(p.startBare("retire", "--source", p.server.URL(), "--yes"), 0)
 	p.origin.expect("SELECT count(*) FROM pg_publication", "0")
 }
 
@@ -65,7 +62,5 @@ func TestPostgresStatusFailsAtALostSlot(t *testing.T) {
 		_, err := p.origin.query("SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots")
 		return err == nil
 	})
-	status, err := harness.Start(programs.Redoline("status", "--task", p.task, "--kafka", p.kafka, "--source", p.server.URL()))
-	must(t, err)
-	p.ends(status, 1, "redoline reload --task")
+	p.ends(p.startBare("status", "--source", p.server.URL()), 1, "redoline reload --task")
 }

@@ -100,8 +100,7 @@ func (p *pgRoute) catchesUp() {
 
 func (p *pgRoute) reload(tables string) {
 	p.Helper()
-	_, err := harness.Run(p.Context(), programs.Redoline("reload", "--task", p.task, "--kafka", p.kafka, "--tables", tables, "--yes"))
-	must(p, err)
+	p.ends(p.route.reload(tables, "--yes"), 0)
 }
 
 // balancesSQL counts the different totals, which pgbench keeps equal. It fails while a table is missing.
@@ -235,15 +234,10 @@ func TestPostgresSlotIsKeptWithKafka(t *testing.T) {
 	p.reload("%.%")
 	p.catchesUp()
 
-	retire := func(more ...string) *harness.Process {
-		process, err := harness.Start(programs.Redoline(append([]string{"retire", "--task", p.task, "--kafka", p.kafka}, more...)...))
-		must(t, err)
-		return process
-	}
-	p.ends(retire("--yes"), 2, "would keep WAL")
-	p.ends(retire("--yes", "--source", p.target), 1, "not the database")
-	p.ends(retire("--source", p.server.URL()), 2, "--yes")
-	p.ends(retire("--source", p.server.URL(), "--yes"), 0, "Retired")
+	p.ends(p.startBare("retire", "--yes"), 2, "would keep WAL")
+	p.ends(p.startBare("retire", "--yes", "--source", p.target), 1, "not the database")
+	p.ends(p.startBare("retire", "--source", p.server.URL()), 2, "--yes")
+	p.ends(p.startBare("retire", "--source", p.server.URL(), "--yes"), 0, "Retired")
 	p.origin.expect("SELECT (SELECT count(*) FROM pg_replication_slots), (SELECT count(*) FROM pg_publication)", "0|0")
 }
 

@@ -14,18 +14,6 @@ import (
 	"redoline/e2e/services"
 )
 
-// exits runs a command that is not a service.
-func (r *route) exits(status int, phrase, command string, more ...string) {
-	r.Helper()
-	r.ends(r.start(command, more...), status, phrase)
-}
-
-func (r *route) exec(sql string) {
-	r.Helper()
-	_, err := r.query(sql)
-	must(r, err)
-}
-
 // withEmptyTarget returns a route from the same topics to a new database.
 func (r *route) withEmptyTarget() *route {
 	other := *r

@@ -3,7 +3,6 @@ package e2e_test
 import (
 	"testing"
 
-	"redoline/e2e/harness"
 	"redoline/e2e/orasim/server"
 )
 
@@ -14,16 +13,11 @@ func TestANewTaskTakesOverAKeylessTableWithoutDoublingIt(t *testing.T) {
 	first := l.task + "_first"
 	l.ends(l.start("run", "--mode", "full-load", "--task", first), 0)
 	l.ends(l.start("run", "--mode", "full-load", "--task", first), 0, "capture loads nothing", "redoline reload")
-	command := func(args ...string) *harness.Process {
-		p, err := harness.Start(programs.Redoline(append(args, "--kafka", l.kafka)...))
-		must(t, err)
-		return p
-	}
-	l.ends(command("check", "--task", l.task, "--source", l.primary, "--tables", "APP.T", "--target", l.target), 0, "it has rows already")
+	l.ends(l.startBare("check", "--source", l.primary, "--tables", "APP.T", "--target", l.target), 0, "it has rows already")
 	l.stops("run", 1, "would double them", "redoline retire --task "+first)
 	// The target can be released after the topics have gone.
-	l.ends(command("retire", "--task", first, "--yes"), 0)
-	l.ends(command("retire", "--task", first, "--target", l.target, "--yes"), 0, "other tasks may load them")
+	l.ends(l.startBare("retire", "--task", first, "--yes"), 0)
+	l.ends(l.startBare("retire", "--task", first, "--target", l.target, "--yes"), 0, "other tasks may load them")
 	l.ends(l.reload("APP.T", "--yes"), 0)
 	l.catchUp("run")
 	l.expect("TABLE app.t ORDER BY id", "1\n2")

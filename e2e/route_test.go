@@ -79,16 +79,33 @@ func (r *route) args(command string, more ...string) []string {
 	return slices.Concat(args, more)
 }
 
-// start starts a command, and kills it when the test ends.
+// start starts a command with the route's flags.
 func (r *route) start(command string, more ...string) *harness.Process {
 	r.Helper()
-	cmd := programs.Redoline(r.args(command, more...)...)
+	return r.launch(r.args(command, more...)...)
+}
+
+// startBare starts a command with no flags but the task's, Kafka's and these.
+func (r *route) startBare(command string, more ...string) *harness.Process {
+	r.Helper()
+	return r.launch(append([]string{command, "--task", r.task, "--kafka", r.kafka}, more...)...)
+}
+
+func (r *route) reload(tables string, more ...string) *harness.Process {
+	r.Helper()
+	return r.startBare("reload", append([]string{"--tables", tables}, more...)...)
+}
+
+// launch starts a command with just these arguments, and kills it when the test ends.
+func (r *route) launch(args ...string) *harness.Process {
+	r.Helper()
+	cmd := programs.Redoline(args...)
 	cmd.Dir = string(programs)
 	p, err := harness.Start(cmd)
 	must(r, err)
 	r.Cleanup(func() {
 		if p.Kill(); r.Failed() {
-			r.Logf("%s said:\n%s", command, p.Stderr.String())
+			r.Logf("%s said:\n%s", args[0], p.Stderr.String())
 		}
 	})
 	return p
@@ -127,6 +144,12 @@ func (r *route) stops(command string, status int, phrases ...string) {
 	r.ends(r.start(command, "--until-caught-up"), status, append(phrases, "Remedy:")...)
 }
 
+// exits runs a command that is not a service.
+func (r *route) exits(status int, phrase, command string, more ...string) {
+	r.Helper()
+	r.ends(r.start(command, more...), status, phrase)
+}
+
 // await waits for a condition, while the processes go on running. Most conditions
 // cost a new connection or process, so it asks less often as time passes.
 func (r *route) await(what string, holds func() bool, running ...*harness.Process) {
@@ -149,6 +172,8 @@ func (r *route) awaitLog(p *harness.Process, phrase string) {
 type status struct {
 	Capture topics.Status
 	Apply   applier.Status
+	// Tables has an element for each that is not live.
+	Tables []struct{}
 }
 
 func (r *route) status() (s status) {
@@ -180,6 +205,12 @@ func (r *route) query(sql string) (string, error) {
 		lines = append(lines, strings.Join(values, "|"))
 	}
 	return strings.Join(lines, "\n"), nil
+}
+
+func (r *route) exec(sql string) {
+	r.Helper()
+	_, err := r.query(sql)
+	must(r, err)
 }
 
 func (r *route) expect(sql, want string) {

@@ -165,8 +165,7 @@ func (r *route) equalsSample(schema string, s sampleTable) {
 	text, err := json.Marshal(rows)
 	must(r, err)
 	name := schema + "." + s.Name
-	_, err = r.query(fmt.Sprintf("CREATE TABLE public.%s AS SELECT * FROM json_populate_recordset(NULL::%s, $json$%s$json$)", s.Name, name, text))
-	must(r, err)
+	r.exec(fmt.Sprintf("CREATE TABLE public.%s AS SELECT * FROM json_populate_recordset(NULL::%s, $json$%s$json$)", s.Name, name, text))
 	r.expect(fmt.Sprintf("SELECT count(*), (SELECT count(*) FROM (TABLE public.%s EXCEPT ALL TABLE %s) missing) FROM %[2]s", s.Name, name), fmt.Sprint(s.RowCount, "|0"))
 }
 

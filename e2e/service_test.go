@@ -57,6 +57,12 @@ func TestUnreachableServersAreNamed(t *testing.T) {
 	kafka := r.kafka
 	r.kafka = address
 	r.stops("run", 1, address, "--kafka")
+	for _, source := range []string{"oracle://app:sesame@" + address + "/payroll", "postgres://app@" + address + "/payroll"} {
+		said := r.ends(r.launch("check", "--source", source, "--tables", "APP.%"), 1, address).Stdout
+		if strings.Count(said, "/payroll") != 1 || strings.Count(said, "refused") != 1 {
+			t.Errorf("want the source and the cause once each in %s", said)
+		}
+	}
 	r.kafka, r.target = kafka, "postgres://app:sesame@"+address+"/payroll"
 	if said := r.ends(r.start("run"), 1, address, "Remedy").Stderr; strings.Contains(said, "sesame") {
 		t.Error("the message holds the password")

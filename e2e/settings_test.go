@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -16,21 +15,7 @@ import (
 )
 
 func settingsFile(t *testing.T, text string) string {
-	path := filepath.Join(t.TempDir(), "settings.json")
-	must(t, os.WriteFile(path, []byte(text), 0o600))
-	return path
-}
-
-// startBare starts a command with no flags but the task's, Kafka's and these.
-func (r *route) startBare(command string, more ...string) *harness.Process {
-	p, err := harness.Start(programs.Redoline(append([]string{command, "--task", r.task, "--kafka", r.kafka}, more...)...))
-	must(r, err)
-	r.Cleanup(func() {
-		if p.Kill(); r.Failed() {
-			r.Logf("%s said:\n%s", command, p.Stderr.String())
-		}
-	})
-	return p
+	return writeFile(t, filepath.Join(t.TempDir(), "settings.json"), text)
 }
 
 // endpointOf returns the keys that DMS has for a URL.
@@ -91,8 +76,7 @@ func TestTaskSettingsShapeALoad(t *testing.T) {
 		"CharacterSetSettings": {"CharacterReplacements": [{"SourceCharacterCodePoint": 62, "TargetCharacterCodePoint": "2F"}]},
 		"ControlTablesSettings": {"ControlSchema": "ops"}}`), "--source-settings", "trimSpaceInChar=true")
 	l.sql("CREATE TABLE t (id NUMBER(9) PRIMARY KEY, code CHAR(5), note CLOB);\nINSERT INTO t VALUES (1, 'abc', 'long');\nCOMMIT;")
-	_, err := l.query("CREATE SCHEMA pay; CREATE TABLE pay.t (id int PRIMARY KEY, code text); INSERT INTO pay.t VALUES (9, 'old')")
-	must(t, err)
+	l.exec("CREATE SCHEMA pay; CREATE TABLE pay.t (id int PRIMARY KEY, code text); INSERT INTO pay.t VALUES (9, 'old')")
 	l.stops("run", 1, "--yes")
 	l.expect("TABLE pay.t", "9|old")
 	l.ends(l.start("run", "--yes"), 0)
@@ -111,8 +95,7 @@ func TestOtherPrepModes(t *testing.T) {
 			t.Parallel()
 			l := newLoading(t, server.Options{}, "binary", "--task-settings", settingsFile(t, `{"FullLoadSettings": {"TargetTablePrepMode": "`+mode+`"}}`))
 			l.sql(createT + insert(1))
-			_, err := l.query("CREATE SCHEMA app; CREATE TABLE app.t (id int PRIMARY KEY, whose text DEFAULT 'mine'); INSERT INTO app.t VALUES (9)")
-			must(t, err)
+			l.exec("CREATE SCHEMA app; CREATE TABLE app.t (id int PRIMARY KEY, whose text DEFAULT 'mine'); INSERT INTO app.t VALUES (9)")
 			l.catchUp("run", "--yes")
 			l.expect("TABLE app.t ORDER BY id", want)
 		})
@@ -125,8 +108,7 @@ func TestLossyPoliciesActOnlyUnderTheOptIn(t *testing.T) {
 	l := newLoading(t, server.Options{}, "binary", "--tables", "APP.T,APP.GONE")
 	l.sql(createT + insert(1) + "CREATE TABLE gone (id NUMBER(9));")
 	l.catchUp("run")
-	_, err := l.query("DELETE FROM app.t")
-	must(t, err)
+	l.exec("DELETE FROM app.t")
 	l.sql("DELETE FROM t;\nCOMMIT;\n" + insert(2) + "DROP TABLE gone;")
 	l.ends(l.start("run", "--until-caught-up", "--task-settings", settingsFile(t, "{"+lossy+"}")), 1, "HonourErrorPolicies", "lacks a row")
 

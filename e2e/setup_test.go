@@ -34,8 +34,7 @@ func TestLoginsAndGrantsAreExplained(t *testing.T) {
 		l.source[1] = l.oracle.Primary.URLFor("weak", "sesame")
 		l.ends(l.start("check"), 1, `FLASHBACK ON "APP"."NOTES"`)
 		l.source[1] = l.primary
-		_, err := l.query("CREATE SCHEMA app; CREATE TABLE app.t (other int)")
-		must(t, err)
+		l.exec("CREATE SCHEMA app; CREATE TABLE app.t (other int)")
 		l.ends(l.start("check"), 1, "app.t", "ALTER TABLE")
 	})
 }

@@ -32,14 +32,7 @@ func (c *configured) write(tasks ...string) {
 func (c *configured) startAll() *harness.Process { return c.startEach("run") }
 
 func (c *configured) startEach(command string, more ...string) *harness.Process {
-	p, err := harness.Start(programs.Redoline(append([]string{command, "--config", c.path}, more...)...))
-	must(c, err)
-	c.Cleanup(func() {
-		if p.Kill(); c.Failed() {
-			c.Log(p.Stderr.String())
-		}
-	})
-	return p
+	return c.launch(append([]string{command, "--config", c.path}, more...)...)
 }
 
 // longestStall watches app.beat, and returns the longest time for which it stood still.

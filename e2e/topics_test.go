@@ -9,7 +9,6 @@ import (
 	"maps"
 	"math/rand/v2"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -20,7 +19,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sr"
 
-	"redoline/e2e/harness"
 	"redoline/e2e/orasim/server"
 	"redoline/e2e/orasim/workload"
 	"redoline/e2e/services"
@@ -44,14 +42,6 @@ type subscriber struct {
 	// registry is set for Avro.
 	registry string
 	codecs   map[uint32]*goavro.Codec
-}
-
-var listening = regexp.MustCompile(`(http://127\.0\.0\.1:\d+)/metrics`)
-
-// registryOf returns the address at which a service has its schemas.
-func (r *route) registryOf(p *harness.Process) string {
-	r.awaitLog(p, "/metrics")
-	return listening.FindStringSubmatch(p.Stderr.String())[1]
 }
 
 func (s *subscriber) decode(value []byte) (e tableEvent) {
@@ -181,8 +171,7 @@ func (s *subscriber) stopsAt(phrases ...string) {
 
 func (s *subscriber) reloads(table string) {
 	s.Helper()
-	_, err := harness.Run(s.Context(), programs.Redoline("reload", "--task", s.task, "--kafka", s.kafka, "--tables", table, "--yes"))
-	must(s, err)
+	s.ends(s.reload(table, "--yes"), 0)
 	s.catchUp("run")
 }
 
@@ -232,16 +221,11 @@ func topicsSurviveKills(t *testing.T, broker *services.Kafka, rounds int) {
 	capture.Kill()
 	l.catchUp("capture", "--load-backlog", "1GiB")
 	l.await("all is applied", func() bool {
-		var s struct {
-			status
-			Tables []struct{}
-		}
-		result, _ := harness.Run(t.Context(), programs.Redoline(l.args("status", "--json")...))
-		must(t, json.Unmarshal([]byte(result.Stdout), &s))
+		s := l.status()
 		return s.Apply.Published == s.Capture.Changes && s.Apply.Running && len(s.Tables) == 0
 	}, apply)
 
-	s, dir := &subscriber{l.route, l.registryOf(apply), map[uint32]*goavro.Codec{}}, t.TempDir()
+	s, dir := &subscriber{l.route, l.listenerOf(apply).address, map[uint32]*goavro.Codec{}}, t.TempDir()
 	must(t, l.oracle.WriteState(dir))
 	for _, table := range tables {
 		source, err := csv.NewReader(strings.NewReader(readFile(t, filepath.Join(dir, workload.StateDir, "APP."+strings.ToUpper(table)+".csv")))).ReadAll()

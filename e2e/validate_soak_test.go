@@ -3,10 +3,6 @@
 package e2e_test
 
 import (
-	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -32,28 +28,12 @@ func TestSoakValidationDoesNotShareADecoder(t *testing.T) {
 	a := &audited{route: l.route, url: l.primary}
 
 	// The same binary loads and validates, with a decoder that sets a float's last bit.
-	faulty := buildWith(t, "../capture/oracle/value/binary.go", "Uint64(stored))))", "Uint64(stored))|1))")
-	_, err := harness.Run(t.Context(), faulty.Redoline(a.args("run", "--until-caught-up")...))
+	faulty, err := harness.BuildRedoline(t.Context(), t.TempDir(), &harness.Defect{File: "capture/oracle/value/binary.go", Old: "Uint64(stored))))", New: "Uint64(stored))|1))"})
+	must(t, err)
+	_, err = harness.Run(t.Context(), faulty.Redoline(a.args("run", "--until-caught-up")...))
 	must(t, err)
 	result, _ := harness.Run(t.Context(), faulty.Redoline(a.args("validate", "--source", a.url, "--repair", "--yes")...))
 	if result.Status != 1 || !strings.Contains(result.Stdout, `g: source "0.1", target "0.10000000000000002"`) || !strings.Contains(result.Stderr, "even when written anew") {
 		t.Fatalf("got %+v", result)
 	}
-}
-
-// buildWith builds redoline with some text of a file replaced.
-func buildWith(t *testing.T, file, old, replacement string) harness.Programs {
-	path, err := filepath.Abs(file)
-	must(t, err)
-	text, err := os.ReadFile(path)
-	if must(t, err); strings.Count(string(text), old) != 1 {
-		t.Fatalf("%s no longer holds %q once", file, old)
-	}
-	dir := t.TempDir()
-	changed, overlay := filepath.Join(dir, "changed.go"), filepath.Join(dir, "overlay.json")
-	must(t, os.WriteFile(changed, []byte(strings.Replace(string(text), old, replacement, 1)), 0o600))
-	must(t, os.WriteFile(overlay, fmt.Appendf(nil, `{"Replace": {%q: %q}}`, path, changed), 0o600))
-	_, err = harness.Run(t.Context(), exec.Command("go", "build", "-overlay", overlay, "-o", filepath.Join(dir, "redoline"), "redoline/cmd/redoline"))
-	must(t, err)
-	return harness.Programs(dir)
 }

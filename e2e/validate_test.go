@@ -144,8 +144,7 @@ func (a *audited) keepWriting() (stop func()) {
 
 func (a *audited) tamper(sql string) {
 	a.Helper()
-	_, err := a.query("SET search_path = app; " + sql)
-	must(a, err)
+	a.exec("SET search_path = app; " + sql)
 }
 
 func (a *audited) command(name string, status int, more []string, phrases ...string) harness.Result {

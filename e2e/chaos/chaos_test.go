@@ -56,12 +56,12 @@ func TestASeedGivesOnePlan(t *testing.T) {
 
 func TestEachMutationStillApplies(t *testing.T) {
 	for _, m := range mutations {
-		if _, err := m.writeOverlay(t.Context(), t.TempDir()); err != nil {
-			t.Error(err)
+		if _, err := m.defect().WriteOverlay(t.Context(), t.TempDir()); err != nil {
+			t.Errorf("%s: %v", m.name, err)
 		}
 	}
 	stale := mutation{name: "stale", file: "go.mod", old: "no such text"}
-	if _, err := stale.writeOverlay(t.Context(), t.TempDir()); err == nil || !strings.Contains(err.Error(), "no longer applies") {
+	if _, err := stale.defect().WriteOverlay(t.Context(), t.TempDir()); err == nil || !strings.Contains(err.Error(), "no longer applies") {
 		t.Errorf("a stale mutation gave %v", err)
 	}
 }

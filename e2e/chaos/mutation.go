@@ -1,22 +1,16 @@
 package main
 
 import (
-	"context"
-	"encoding/json"
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 
 	"redoline/e2e/harness"
 )
 
-// mutation is a defect that the suite must catch. It reaches the binary through
-// an overlay, so the product needs no hook and the checkout is not touched.
+// mutation is a defect that the suite must catch.
 type mutation struct {
 	name, effect string
-	// file, from the module's root, must hold old exactly once.
+	// These are as in [harness.Defect].
 	file, old, new string
 }
 
@@ -89,41 +83,10 @@ func findMutation(name string) (*mutation, error) {
 	return nil, fmt.Errorf("choose one of %s", mutationNames())
 }
 
-// build compiles redoline into dir, with m unless that is nil.
-func build(ctx context.Context, dir string, m *mutation) (harness.Programs, error) {
-	args := []string{"build", "-o", filepath.Join(dir, "redoline")}
-	if m != nil {
-		overlay, err := m.writeOverlay(ctx, dir)
-		if err != nil {
-			return "", err
-		}
-		args = append(args, "-overlay", overlay)
+// defect is nil for no mutation.
+func (m *mutation) defect() *harness.Defect {
+	if m == nil {
+		return nil
 	}
-	_, err := harness.Run(ctx, exec.Command("go", append(args, "redoline/cmd/redoline")...))
-	return harness.Programs(dir), err
-}
-
-// writeOverlay writes the changed file in dir, and returns the path for go's -overlay.
-func (m *mutation) writeOverlay(ctx context.Context, dir string) (string, error) {
-	module, err := harness.Run(ctx, exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "redoline"))
-	if err != nil {
-		return "", err
-	}
-	original := filepath.Join(strings.TrimSpace(module.Stdout), m.file)
-	text, err := os.ReadFile(original)
-	if err != nil {
-		return "", err
-	}
-	if n := strings.Count(string(text), m.old); n != 1 {
-		return "", fmt.Errorf("the mutation %s no longer applies: %s holds %q %d times; mend it in e2e/chaos/mutation.go", m.name, m.file, m.old, n)
-	}
-	changed, overlay := filepath.Join(dir, "mutant.go"), filepath.Join(dir, "overlay.json")
-	if err := os.WriteFile(changed, []byte(strings.Replace(string(text), m.old, m.new, 1)), 0o600); err != nil {
-		return "", err
-	}
-	replacements, err := json.Marshal(struct{ Replace map[string]string }{map[string]string{original: changed}})
-	if err != nil {
-		return "", err
-	}
-	return overlay, os.WriteFile(overlay, replacements, 0o600)
+	return &harness.Defect{File: m.file, Old: m.old, New: m.new}
 }

@@ -47,7 +47,7 @@ func (r *rig) start(ctx context.Context, o options, fail func(error)) error {
 	group, starting := errgroup.WithContext(ctx)
 	group.Go(func() error { return r.kafka.start(starting, &r.network, r.services()) })
 	group.Go(func() (err error) {
-		r.programs, err = build(starting, r.dir, o.mutation)
+		r.programs, err = harness.BuildRedoline(starting, r.dir, o.mutation.defect())
 		return err
 	})
 	group.Go(func() (err error) {
