@@ -217,6 +217,21 @@ func TestAFailedLoadIsAStopAndIsTriedAgainAtTheNextStart(t *testing.T) {
 	}
 }
 
+func TestAReloadWaitsWhileTheSourceLeavesOutGaps(t *testing.T) {
+	r, source := onKafka(t), newShelf()
+	r.start(r.service(source))
+	board, first := r.awaitLoad(inPhase(plans.Read))
+	source.more <- []event{{action: mutes}, {action: gaps, xid: "blocks", text: "direct path"}, commit("blocks")}
+	for lines := []string(nil); len(lines) == 0; time.Sleep(20 * time.Millisecond) {
+		lines, _ = r.published()
+	}
+	requests, err := board.Reloads("app.notes", "")
+	r.must(errors.Join(err, board.Post(r.ctx, requests...)))
+	r.awaitLoad(func(_ *plans.Board, l *plans.Load) bool { return l.ID > first.ID && strings.Contains(l.Note, "pause") })
+	source.more <- []event{{action: unmutes}}
+	r.awaitLoad(inPhase(plans.Read))
+}
+
 // A direct load's gap comes before its commit, and a table read in between would lack its rows.
 func TestAReloadAfterAGapWaitsForTheOpenTransactions(t *testing.T) {
 	r, source := onKafka(t), newShelf()

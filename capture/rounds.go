@@ -203,13 +203,16 @@ func (d *load) waitFor(what string) {
 }
 
 // settle waits for the transactions that are open once the log has been read up
-// to where the source stood during this session.
+// to where the source stood during this session, and the source tells every gap again.
 func (d *load) settle(m *member) {
 	p := d.loads.loading.publisher
-	if m.barrier == 0 && !d.loads.loading.reached.IsZero() {
+	muted := slices.Contains(p.at.Muted, m.Source)
+	if m.barrier == 0 && !muted && !d.loads.loading.reached.IsZero() {
 		m.barrier = p.serials.Next
 	}
 	switch {
+	case m.barrier == 0 && muted:
+		d.waitFor("a pause in the writes that caused its gap")
 	case m.barrier == 0:
 		d.waitFor("the source's log to be read up to the present")
 	case p.serials.Oldest < m.barrier:

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -27,6 +28,8 @@ const (
 	rollsBack
 	parks
 	reopens
+	mutes
+	unmutes
 )
 
 // event is one record of a scripted log. Its place in the log is its position.
@@ -147,6 +150,7 @@ func (r *scriptReader) Stream(ctx context.Context, s *sorter.Sorter) error {
 			continue
 		}
 		r.at.Position, r.at.Read, r.at.Time = uint64(next+1), strconv.Itoa(next+1), commitTime(next+1)
+		r.at.Muted = r.muted(next + 1)
 		if err := s.Progress(ctx, r.at, drained); err != nil {
 			return err
 		}
@@ -154,6 +158,18 @@ func (r *scriptReader) Stream(ctx context.Context, s *sorter.Sorter) error {
 			return capture.ErrReopen
 		}
 	}
+}
+
+// muted returns the table that the first events leave muted, if any.
+func (r *scriptReader) muted(events int) []table.Name {
+	for _, e := range slices.Backward(r.log[:events]) {
+		if e.action == mutes {
+			return []table.Name{r.tables[e.table].Name}
+		} else if e.action == unmutes {
+			break
+		}
+	}
+	return nil
 }
 
 func commitTime(position int) time.Time { return time.Unix(1e9+int64(position), 0).UTC() }

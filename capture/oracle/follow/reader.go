@@ -81,7 +81,7 @@ func First(at threads.Cursor, start moment.Moment) *sorter.Checkpoint {
 // Start implements [capture.Reader].
 func (r *Reader) Start() (sorter.Checkpoint, map[int]*table.Table) {
 	r.at = *r.From.Checkpoint
-	r.at.Dictionary = r.Catalog.Snapshot()
+	r.at.Dictionary, r.at.Muted = r.Catalog.Snapshot(), r.Catalog.Muted()
 	return r.at, r.Catalog.Definitions()
 }
 
