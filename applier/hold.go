@@ -33,8 +33,8 @@ type holding struct {
 	anyHeld bool
 	// boardChanged is closed, or nil, if the board may have news.
 	boardChanged <-chan struct{}
-	// restUntil puts off the next look at it.
-	restUntil time.Time
+	// restUntil puts off the next look at it, and busyUntil handovers too.
+	restUntil, busyUntil time.Time
 	// synced is set once the board has been read to its end.
 	synced bool
 	// checked spares the next pass the check of every table, for which they all wait.
@@ -145,7 +145,8 @@ func (w *writer) changeLoads(ctx context.Context, insist bool, change func(Tx) e
 	})
 	if errors.Is(err, ErrBusy) && !insist {
 		w.log.Warn("a foreign key cannot be dropped or added while another session has its table locked; trying again later")
-		w.boardChanged, w.restUntil = nil, time.Now().Add(busyPause)
+		w.busyUntil = time.Now().Add(busyPause)
+		w.boardChanged, w.restUntil = nil, w.busyUntil
 		return nil
 	} else if err != nil {
 		return w.haltIfRefused(err, nil)
@@ -247,7 +248,7 @@ func (w *writer) takeOver(ctx context.Context, h *handover) (err error) {
 			return err
 		}
 	}
-	if w.saved.Altered || time.Now().Before(w.restUntil) {
+	if w.saved.Altered || time.Now().Before(w.busyUntil) {
 		return nil
 	}
 	h.place <- w.saved
