@@ -17,7 +17,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
-	"github.com/twmb/franz-go/pkg/kversion"
 
 	"redoline/e2e/services"
 	"redoline/pkg/topics"
@@ -25,6 +24,7 @@ import (
 )
 
 // unverifyingBroker starts one that takes records for a partition which their transaction does not list.
+// Its transaction.version is 0, as after an upgrade from Kafka 3. With 2, it would list the partition itself.
 func unverifyingBroker(t *testing.T) string {
 	broker, err := services.StartKafka(t.Context())
 	if err != nil {
@@ -34,6 +34,9 @@ func unverifyingBroker(t *testing.T) string {
 	t.Cleanup(func() { r.must(broker.Stop()) })
 	const key = "transaction.partition.verification.enable"
 	admin := kadm.NewClient(r.client())
+	updated, err := admin.UpdateFeatures(r.ctx, false, kadm.FeatureUpdate{Feature: "transaction.version", UpgradeType: 2})
+	r.must(err)
+	r.must(updated.Error())
 	altered, err := admin.AlterBrokerConfigs(r.ctx, []kadm.AlterConfig{{Name: key, Value: new("false")}})
 	r.must(err)
 	r.must(altered[0].Err)
@@ -54,7 +57,6 @@ func (r *rig) losingMarkers(topic string, lose func() bool) []kgo.Opt {
 	r.must(err)
 	r.extent(decoy)
 	return []kgo.Opt{
-		kgo.MaxVersions(kversion.V3_9_0()), // In later ones, the broker lists the partition itself.
 		kgo.Dialer(func(ctx context.Context, network, addr string) (net.Conn, error) {
 			conn, err := new(net.Dialer).DialContext(ctx, network, addr)
 			return misleading{conn, []byte(topic), []byte(decoy), lose}, err

@@ -3,12 +3,17 @@ package topics
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 )
+
+// commitEmptyWithin bounds a commit that a request to stop must not cut short.
+const commitEmptyWithin = 10 * time.Second
 
 // CommitHanging commits what earlier captures have left hanging, and returns the
 // topics that had any. It is for one that has just taken the transactional id, as
@@ -18,13 +23,16 @@ import (
 // marker for one that it thinks has ended. But a partition ends a producer's open
 // transaction at its next marker, of any epoch, so an empty transaction will do.
 //
-// Whether the lost marker was a commit is not known, and a commit is right either
+// Whether the lost marker was a commit is not known, and a commit is safe either
 // way. Each transaction writes one topic, whose readers allow for one that was
-// committed in part. No capture has gone on from the checkpoint before it, as each
-// first reads both topics to their ends. An abort could undo an acknowledged commit,
-// after which the source may have been told to forget the changes.
+// cut short, and notice one that lacks a refused record. No capture has gone on from
+// the checkpoint before it, as each first reads both topics to their ends. An abort could
+// undo an acknowledged commit, after which the source may have been told to forget the changes.
 func (t Task) CommitHanging(ctx context.Context, producer int64, epoch int16) (topics []string, err error) {
-	client, err := t.Client()
+	// Kafka 4 offers version 5 even with a transaction.version of 0, under which that fails.
+	versions := kversion.Stable()
+	versions.SetMaxKeyVersion(kmsg.EndTxn.Int16(), 4)
+	client, err := t.Client(kgo.MaxVersions(versions))
 	if err != nil {
 		return nil, err
 	}
@@ -48,6 +56,9 @@ func (t Task) CommitHanging(ctx context.Context, producer int64, epoch int16) (t
 
 // commitEmpty makes its own requests, as the client would skip a transaction with no record.
 func (t Task) commitEmpty(ctx context.Context, client *kgo.Client, producer int64, epoch int16, topics []string) error {
+	// Left open, this transaction would be aborted, and the hanging one with it.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commitEmptyWithin)
+	defer cancel()
 	add := &kmsg.AddPartitionsToTxnRequest{TransactionalID: t.ID(), ProducerID: producer, ProducerEpoch: epoch}
 	for _, topic := range topics {
 		add.Topics = append(add.Topics, kmsg.AddPartitionsToTxnRequestTopic{Topic: topic, Partitions: []int32{0}})
