@@ -17,7 +17,7 @@ import (
 	"redoline/pkg/topics"
 )
 
-// NoSource, as [Retirement.Source], says that the source's server is gone.
+// NoSource is the [Retirement.Source] that says the source's server is gone.
 const NoSource = "none"
 
 // Target is where a task has written tables.

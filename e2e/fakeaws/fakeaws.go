@@ -49,7 +49,7 @@ func Start(t testing.TB) *Manager {
 	return m
 }
 
-// GiveRole, after [Start], replaces the fixed keys by a role's, served as to a
+// GiveRole replaces the fixed keys of [Start] by a role's, served as to a
 // task of ECS. The nth keys are named [RoleKey](n), and have lives[n] left when
 // they are handed out. Later ones have an hour.
 func GiveRole(t testing.TB, lives ...time.Duration) {
