@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -214,6 +215,40 @@ func TestAFailedLoadIsAStopAndIsTriedAgainAtTheNextStart(t *testing.T) {
 	before := r.checkpoint().Sequence
 	if r.must(r.finish(r.ctx, service())); r.checkpoint().Sequence != before {
 		t.Fatal("a full load that had ended went on")
+	}
+}
+
+// watched is a shelf that tells of each opening, before it is done.
+type watched struct {
+	*shelf
+	opening func(capture.Resume)
+}
+
+func (w watched) Open(ctx context.Context, from capture.Resume) (capture.Reader, error) {
+	w.opening(from)
+	return w.shelf.Open(ctx, from)
+}
+
+// A source reads a definition afresh only if it hears of the reload as it opens.
+func TestAReloadAskedForAsTheSourceOpensWaitsForTheNextOpening(t *testing.T) {
+	var told atomic.Bool
+	r, opening, asked := onKafka(t), make(chan struct{}), make(chan struct{})
+	hold := sync.OnceFunc(func() { close(opening); <-asked })
+	source := watched{newShelf(), func(from capture.Resume) {
+		if told.Store(len(from.Reloading) > 0); from.Checkpoint != nil {
+			hold()
+		}
+	}}
+	r.start(r.service(source))
+	board, first := r.awaitLoad(inPhase(plans.Read))
+	source.more <- []event{{action: reopens}}
+	<-opening
+	requests, err := board.Reloads("app.notes", "")
+	r.must(errors.Join(err, board.Post(r.ctx, requests...)))
+	time.Sleep(300 * time.Millisecond) // For capture's own board to show it.
+	close(asked)
+	if r.awaitLoad(func(_ *plans.Board, l *plans.Load) bool { return l.ID > first.ID }); !told.Load() {
+		t.Error("the source was not told of the reload")
 	}
 }
 

@@ -43,6 +43,8 @@ type loads struct {
 	renamed map[table.Name]table.Name
 	// withheld holds the tables whose requests wait for an edit of the rules to be accepted.
 	withheld map[table.Name]bool
+	// foreseen holds the tables whose loads the source heard of as it opened.
+	foreseen map[table.Name]bool
 	// atOpen lists the tables as the session began, for any goroutine.
 	atOpen []opened
 	// members is by the names on the topics, as of the roster.
@@ -139,11 +141,10 @@ func (s *loads) open(ctx context.Context) error {
 		m.disturb(max(s.loading.publisher.highest, s.loading.publisher.at.Position))
 	}
 	if s.loading.source != nil {
-		if !s.loading.publisher.repeating() || len(s.renamed) > 0 {
-			for _, request := range r.board.Requests() {
-				if !s.withheld[request.Table] {
-					s.take(request)
-				}
+		// Any other request waits for the next session, unless an edit of the rules rests on it.
+		for _, request := range r.board.Requests() {
+			if (s.foreseen[request.Table] || len(s.renamed) > 0) && !s.withheld[request.Table] {
+				s.take(request)
 			}
 		}
 		for _, d := range slices.Clone(s.all) {

@@ -107,6 +107,7 @@ func (r *route) logOnce(notices []string) {
 // reloading adds the source's names of the tables that have a load before them.
 func (r *route) reloading(names map[table.Name]bool) {
 	wanted := r.loads.wanted(false)
+	r.loads.foreseen = wanted
 	for _, m := range r.members {
 		if wanted[m.Target] || wanted[r.rules.Name(m.Source)] {
 			names[m.Source] = true
