@@ -11,20 +11,34 @@ import (
 
 // setParent makes the transaction in a slot a branch, unless parent is zero or itself.
 func (d *Decoder) setParent(key slotKey, t *transaction, parent XID) {
-	if parent.Sequence != 0 && parent.key() != key {
-		t.parent, d.branches[key] = parent, true
+	if parent.Sequence == 0 || parent.key() == key {
+		return
+	}
+	if d.branches[parent] == nil {
+		d.branches[parent] = map[slotKey]bool{}
+	}
+	t.parent, d.branches[parent][key] = parent, true
+}
+
+func (d *Decoder) dropBranch(key slotKey, parent XID) {
+	if parent.Sequence == 0 {
+		return
+	}
+	if delete(d.branches[parent], key); len(d.branches[parent]) == 0 {
+		delete(d.branches, parent)
 	}
 }
 
 // joinBranches moves into a transaction that commits what its open branches have
 // done. They stay open, with nothing in them, for commit records that may follow.
 func (d *Decoder) joinBranches(key slotKey, parent *transaction) error {
-	if len(d.branches) == 0 {
+	id := XID{key.container(), uint16(key >> 16), uint16(key), parent.sequence}
+	if len(d.branches) == 0 || len(d.branches[id]) == 0 {
 		return nil
 	}
-	for _, slot := range slices.Sorted(maps.Keys(d.branches)) {
+	for _, slot := range slices.Sorted(maps.Keys(d.branches[id])) {
 		t := d.open[slot]
-		if t == nil || t.parent.key() != key || t.parent.Sequence != parent.sequence || t.ddl != nil {
+		if t == nil || t.parent != id || t.ddl != nil {
 			continue
 		}
 		t.settle()
@@ -41,7 +55,7 @@ func (d *Decoder) joinBranches(key slotKey, parent *transaction) error {
 		d.sorter.Discard(t.rows)
 		d.unfollow(t, t.writes)
 		*t = transaction{rows: rows, sequence: t.sequence}
-		delete(d.branches, slot)
+		d.dropBranch(slot, id)
 	}
 	return nil
 }

@@ -33,8 +33,8 @@ type Decoder struct {
 	sorter  *sorter.Sorter
 	cursor  func() string
 	open    map[slotKey]*transaction
-	// branches holds the slots of the open transactions that have a parent.
-	branches map[slotKey]bool
+	// branches holds the slots of the open transactions that have a parent, by that.
+	branches map[XID]map[slotKey]bool
 	spare    []*transaction
 	writers  map[lobName]lobWriter
 
@@ -64,7 +64,7 @@ type Decoder struct {
 func NewDecoder(catalog Catalog, s *sorter.Sorter, cursor func() string) *Decoder {
 	d := &Decoder{catalog: catalog, sorter: s, cursor: cursor, open: map[slotKey]*transaction{}, clockUnix: wallClock(0).Unix()}
 	d.OnHeadless = func(commit sorter.Commit, _ *sorter.Transaction) error { return Headless{commit} }
-	d.single[0], d.writers, d.branches = &d.pair, map[lobName]lobWriter{}, map[slotKey]bool{}
+	d.single[0], d.writers, d.branches = &d.pair, map[lobName]lobWriter{}, map[XID]map[slotKey]bool{}
 	return d
 }
 

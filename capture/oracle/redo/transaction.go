@@ -143,7 +143,7 @@ func (d *Decoder) evict(key slotKey, t *transaction, successor uint32) error {
 
 func (d *Decoder) forget(key slotKey, t *transaction) {
 	delete(d.open, key)
-	delete(d.branches, key)
+	d.dropBranch(key, t.parent)
 	d.unfollow(t, t.writes)
 	*t = transaction{}
 	d.spare = append(d.spare, t)
