@@ -43,16 +43,15 @@ func equal(t *testing.T, got, want string) {
 
 func TestIdentity(t *testing.T) {
 	_, s := serve(t, `
-		UPDATE V$DATABASE SET CDB = 'YES', PLATFORM_NAME = 'AIX', SUPPLEMENTAL_LOG_DATA_MIN = 'IMPLICIT';
+		UPDATE V$DATABASE SET CDB = 'YES', SUPPLEMENTAL_LOG_DATA_MIN = 'IMPLICIT';
 		INSERT INTO DBA_SUPPLEMENTAL_LOGGING VALUES ('NO', 'YES', 'NO');
-		INSERT INTO ALL_USERS VALUES ('RDSADMIN', 9, 'N');
 		INSERT INTO V$PDB_INCARNATION VALUES (3, 1, 'PARENT', 300), (3, 2, 'ORPHAN', 450), (3, 0, 'CURRENT', 400), (4, 1, 'CURRENT', 900);
 		UPDATE V$DATABASE_INCARNATION SET STATUS = 'PARENT';
 		INSERT INTO V$DATABASE_INCARNATION VALUES (2, 88, 500, 1, 'ORPHAN', NULL), (3, 99, 400, 1, 'CURRENT', NULL);`)
 	id, err := ReadIdentity(t.Context(), s)
 	check(t, err)
-	equal(t, fmt.Sprint(id.DatabaseID, id.Container, id.Container.UID, id.Container.Created, id.Container.Reset, id.Logging, id.BigEndian, id.RDS, id.Release(), id.CurrentSCN, id.Incarnation().ResetlogsID),
-		"42 PDB (id 3, GUID AB01) 33 200 300 {true true false []} true true 19 1000 99")
+	equal(t, fmt.Sprint(id.DatabaseID, id.Container, id.Container.UID, id.Container.Created, id.Container.Reset, id.Logging, id.Release(), id.CurrentSCN, id.Incarnation().ResetlogsID),
+		"42 PDB (id 3, GUID AB01) 33 200 300 {true true false []} 19 1000 99")
 	if since, ok := id.Since(77); !ok || len(since) != 1 || since[0].FirstSCN != 400 {
 		t.Errorf("since the parent: %v, %v", since, ok)
 	}

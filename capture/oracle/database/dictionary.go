@@ -44,7 +44,6 @@ type Facts struct {
 	Candidate []string
 	// Segments holds each different way in which the table or a partition is stored.
 	Segments []Segment
-	Cluster  string
 	// BackfillsGuessed tells that columns were added with defaults, and that
 	// SYS.ECOL$, which says which, could not be read.
 	BackfillsGuessed bool

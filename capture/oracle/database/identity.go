@@ -50,9 +50,7 @@ type Identity struct {
 	CDB       bool
 	Container Container
 	// Version is such as 19.0.0.0.0.
-	Version   string
-	BigEndian bool
-	RDS       bool
+	Version string
 
 	// CurrentSCN runs ahead of the redo on disk on a primary, and behind it on a standby.
 	CurrentSCN SCN
@@ -107,19 +105,18 @@ func (id *Identity) Release() int {
 // ReadIdentity reads a session's identity.
 func ReadIdentity(ctx context.Context, s *connect.Session) (*Identity, error) {
 	id, err := connect.QueryRow(ctx, s, `SELECT d.DBID, d.NAME, d.DB_UNIQUE_NAME, d.DATABASE_ROLE, d.OPEN_MODE, d.LOG_MODE, d.FORCE_LOGGING,
-		d.SUPPLEMENTAL_LOG_DATA_MIN, d.SUPPLEMENTAL_LOG_DATA_PK, d.SUPPLEMENTAL_LOG_DATA_ALL, d.CDB, i.VERSION, p.ENDIAN_FORMAT, d.CURRENT_SCN
-		FROM V$DATABASE d CROSS JOIN V$INSTANCE i LEFT JOIN V$TRANSPORTABLE_PLATFORM p ON p.PLATFORM_NAME = d.PLATFORM_NAME`,
+		d.SUPPLEMENTAL_LOG_DATA_MIN, d.SUPPLEMENTAL_LOG_DATA_PK, d.SUPPLEMENTAL_LOG_DATA_ALL, d.CDB, i.VERSION, d.CURRENT_SCN
+		FROM V$DATABASE d CROSS JOIN V$INSTANCE i`,
 		func(r *connect.Row) *Identity {
 			return &Identity{
 				DatabaseID: r.Uint32(), Name: r.Text(), UniqueName: r.Text(), Role: Role(r.Text()), OpenMode: r.Text(), LogMode: r.Text(),
-				ForceLogging: r.Is("YES"), Logging: scanLogging(r), CDB: r.Is("YES"), Version: r.Text(), BigEndian: r.Is("Big"), CurrentSCN: r.Uint64(),
+				ForceLogging: r.Is("YES"), Logging: scanLogging(r), CDB: r.Is("YES"), Version: r.Text(), CurrentSCN: r.Uint64(),
 			}
 		})
 	if err != nil {
 		return nil, err
 	}
-	id.RDS, err = IsRDS(ctx, s)
-	if err == nil && id.CDB {
+	if id.CDB {
 		err = id.readContainer(ctx, s)
 	}
 	if err == nil {
@@ -131,7 +128,7 @@ func ReadIdentity(ctx context.Context, s *connect.Session) (*Identity, error) {
 	return id, nil
 }
 
-// IsRDS reads [Identity.RDS] alone. It needs no grant.
+// IsRDS reports whether Amazon RDS runs the database. It needs no grant.
 func IsRDS(ctx context.Context, s *connect.Session) (rds bool, err error) {
 	err = s.Each(ctx, "SELECT USERNAME FROM ALL_USERS WHERE USERNAME = 'RDSADMIN'", func(*connect.Row) { rds = true })
 	return rds, err

@@ -22,9 +22,7 @@ func (x XID) String() string { return fmt.Sprintf("%d.%d.%d", x.Segment, x.Slot,
 
 // Transaction is one that is open.
 type Transaction struct {
-	XID       XID
-	Container uint16
-	Instance  int
+	XID XID
 	// StartSCN is 0 if Oracle does not tell yet.
 	StartSCN SCN
 	Started  time.Time
@@ -34,10 +32,10 @@ type Transaction struct {
 
 // OpenTransactions lists those of all instances. A standby has none of its primary's.
 func OpenTransactions(ctx context.Context, s *connect.Session) ([]Transaction, error) {
-	return connect.Query(ctx, s, `SELECT t.XIDUSN, t.XIDSLOT, t.XIDSQN, t.CON_ID, t.INST_ID, t.START_SCN, t.START_DATE, s.USERNAME
+	return connect.Query(ctx, s, `SELECT t.XIDUSN, t.XIDSLOT, t.XIDSQN, t.START_SCN, t.START_DATE, s.USERNAME
 		FROM GV$TRANSACTION t LEFT JOIN GV$SESSION s ON s.INST_ID = t.INST_ID AND s.SADDR = t.SES_ADDR ORDER BY t.START_SCN`,
 		func(r *connect.Row) Transaction {
-			return Transaction{XID{r.Uint16(), r.Uint16(), r.Uint32()}, r.Uint16(), r.Int(), r.Uint64(), r.Time(), r.Text()}
+			return Transaction{XID{r.Uint16(), r.Uint16(), r.Uint32()}, r.Uint64(), r.Time(), r.Text()}
 		})
 }
 

@@ -27,7 +27,7 @@ func (r *reading) readTables(ctx context.Context) (err error) {
 	}
 	r.tables = map[table.Name]*definition{}
 	// The reference has DROPPED as NULL for a partitioned table.
-	err = r.each(ctx, `SELECT OWNER, TABLE_NAME, IOT_TYPE, CLUSTER_NAME, PARTITIONED, `+segmentColumns+` FROM DBA_TABLES
+	err = r.each(ctx, `SELECT OWNER, TABLE_NAME, IOT_TYPE, PARTITIONED, `+segmentColumns+` FROM DBA_TABLES
 		WHERE %s AND TEMPORARY = 'N' AND NESTED = 'NO' AND SECONDARY = 'N' AND (DROPPED IS NULL OR DROPPED = 'NO')
 		AND (IOT_TYPE IS NULL OR IOT_TYPE = 'IOT')`,
 		func(row *connect.Row) {
@@ -39,7 +39,7 @@ func (r *reading) readTables(ctx context.Context) (err error) {
 				return
 			}
 			t := &definition{Table: dictionary.Table{Schema: name.Schema, Name: name.Table, IndexOrganized: row.Is("IOT")}}
-			t.Cluster, t.Logging = row.Text(), r.logging
+			t.Logging = r.logging
 			if !row.Is("YES") {
 				t.addSegment(row)
 			}

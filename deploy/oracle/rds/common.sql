@@ -10,7 +10,6 @@ BEGIN
   rdsadmin.rdsadmin_util.grant_sys_object('V_$DATABASE', 'REDOLINE', 'SELECT');
   rdsadmin.rdsadmin_util.grant_sys_object('V_$DATABASE_INCARNATION', 'REDOLINE', 'SELECT');
   rdsadmin.rdsadmin_util.grant_sys_object('V_$INSTANCE', 'REDOLINE', 'SELECT');
-  rdsadmin.rdsadmin_util.grant_sys_object('V_$TRANSPORTABLE_PLATFORM', 'REDOLINE', 'SELECT');
   rdsadmin.rdsadmin_util.grant_sys_object('V_$CONTAINERS', 'REDOLINE', 'SELECT');
   rdsadmin.rdsadmin_util.grant_sys_object('V_$PDB_INCARNATION', 'REDOLINE', 'SELECT');
   rdsadmin.rdsadmin_util.grant_sys_object('V_$PARAMETER', 'REDOLINE', 'SELECT');

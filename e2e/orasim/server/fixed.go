@@ -109,10 +109,6 @@ var fixedViews = map[string]fixedView{
 			add(scalar.Int(s.container.ID), n(len(s.server.redo.Incarnations())), scn(min(reset, 1)), scn(began), scn(max(began, reset)))
 		}
 	}},
-	"V$TRANSPORTABLE_PLATFORM": {Columns: "PLATFORM_ID:n PLATFORM_NAME ENDIAN_FORMAT CON_ID:n=0", Fill: func(_ instance, add views.Add) {
-		add(n(6), platforms[true], "Big")
-		add(n(13), platforms[false], "Little")
-	}},
 	"V$PARAMETER": {Columns: "NAME VALUE:s", Fill: func(s instance, add views.Add) {
 		add("compatible", s.release()[:len(s.release())-4])
 		add("cluster_database", choose(len(s.server.redo.Threads()) > 1, "TRUE", "FALSE"))

@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"net"
 	"sync"
-	"time"
 )
 
 // Server is a listener and the instance behind it. Set its fields before Serve.
@@ -118,12 +117,6 @@ func (srv *Server) Resume() {
 		close(srv.resumed)
 		srv.resumed = nil
 	}
-}
-
-// StallFor stalls the server and resumes it after d.
-func (srv *Server) StallFor(d time.Duration) {
-	srv.Stall()
-	time.AfterFunc(d, srv.Resume)
 }
 
 // stallable is a connection whose writes wait out a stall.
