@@ -32,13 +32,6 @@ type Deletion struct {
 	Age time.Duration
 }
 
-// IsParked reports whether a checkpoint's Resume needs no log from before its
-// transactions were parked.
-func IsParked(resume string) bool {
-	_, _, parked := splitResume(resume)
-	return parked
-}
-
 // Holding counts the changes of open transactions by where they are.
 type Holding struct{ InMemory, OnDisk int64 }
 

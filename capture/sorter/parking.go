@@ -157,3 +157,10 @@ func splitResume(resume string) (first int64, cursor string, parked bool) {
 	first, err := strconv.ParseInt(ticket, 10, 64)
 	return first, cursor, parked && err == nil
 }
+
+// IsParked reports whether a checkpoint's Resume needs no log from before its
+// transactions were parked.
+func IsParked(resume string) bool {
+	_, _, parked := splitResume(resume)
+	return parked
+}

@@ -8,6 +8,7 @@
 package catalog
 
 import (
+	"cmp"
 	"fmt"
 
 	"redoline/capture/oracle/deferred"
@@ -238,4 +239,9 @@ func (c *Catalog) inContainer(container uint16) (bool, error) {
 		}
 	}
 	return true, nil
+}
+
+// Identity is [dictionary.Dictionary.Identity], for the database whose logs are read.
+func (c *Catalog) Identity(databaseID uint32) string {
+	return (&dictionary.Dictionary{DatabaseID: databaseID, Container: cmp.Or(c.state.Database.Container, c.state.Seen)}).Identity()
 }

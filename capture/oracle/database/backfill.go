@@ -8,11 +8,9 @@ import (
 
 	"redoline/capture/oracle/connect"
 	"redoline/capture/oracle/ddl"
+	"redoline/capture/oracle/dictionary"
 	"redoline/capture/oracle/value"
 )
-
-// guardType is that of the hidden column whose bits tell a default from NULL.
-const guardType = "RAW(126)"
 
 // addedColumn is a row of SYS.ECOL$: a column that was added with a default.
 type addedColumn struct {
@@ -48,7 +46,7 @@ func (r *reading) readBackfills(ctx context.Context) error {
 }
 
 func (t *definition) guardIndex() int {
-	return slices.IndexFunc(t.columns, func(c column) bool { return c.isSystem() && c.dataType == guardType })
+	return slices.IndexFunc(t.columns, func(c column) bool { return c.isSystem() && c.dataType == dictionary.GuardType })
 }
 
 func (t *definition) markBackfills(added []addedColumn, values *value.Database) {

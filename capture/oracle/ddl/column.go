@@ -10,8 +10,6 @@ import (
 	"redoline/schemas"
 )
 
-const guardType = "RAW(126)"
-
 // column returns nil for a virtual column, and loses the table for an unknown one.
 func (e *edit) column(name string) *dictionary.Column {
 	i := slices.IndexFunc(e.t.Columns, func(c dictionary.Column) bool { return c.Name == name })
@@ -120,12 +118,12 @@ func (e *edit) guard(s columnSpec, all []columnSpec) string {
 		return e.t.Columns[existing].Name
 	}
 	name := fmt.Sprintf("SYS_NC%05d$", len(e.t.Columns)+len(e.t.Virtual)+1)
-	e.t.Columns = append(e.t.Columns, dictionary.Column{Name: e.unusedName(name), Type: guardType, Ignore: true})
+	e.t.Columns = append(e.t.Columns, dictionary.Column{Name: e.unusedName(name), Type: dictionary.GuardType, Ignore: true})
 	return e.t.Columns[len(e.t.Columns)-1].Name
 }
 
 func (e *edit) isGuard(c dictionary.Column) bool {
-	return c.Ignore && strings.HasPrefix(c.Name, "SYS_NC") && (c.Type == guardType || e.t.Guards(c.Name))
+	return c.Ignore && strings.HasPrefix(c.Name, "SYS_NC") && (c.Type == dictionary.GuardType || e.t.Guards(c.Name))
 }
 
 func (e *edit) isLOB(dataType string) bool {

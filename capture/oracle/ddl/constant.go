@@ -235,3 +235,13 @@ func floatDigits(dataType string) int {
 	}
 	return int(math.Ceil(float64(bits) * math.Log10(2)))
 }
+
+// Constant returns the bytes that a column stores for an SQL expression, if
+// that is a constant. NULL has none.
+func Constant(sql string, column *value.Column) ([]byte, bool) {
+	tokens, whole := tokenize(sql)
+	if !whole {
+		return nil, false
+	}
+	return evaluate(tokens).stored(column)
+}

@@ -4,7 +4,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"redoline/capture/oracle/value"
 	"redoline/pkg/table"
 )
 
@@ -23,15 +22,10 @@ func (k constant) literal(kind table.Kind) (table.Literal, bool) {
 	if k.kind == emptyLOB {
 		return "", kind == table.Text || kind == table.Bytes
 	}
-	values, err := value.NewDatabase(value.Settings{})
-	if err != nil {
-		return "", false
-	}
 	for _, dataType := range roomiest[kind] {
-		if column, err := values.Column(dataType); err == nil {
-			if v, ok := k.avro(column, dataType); ok && !v.IsNull() {
-				return string(v.AppendText(nil, column.Type)), true
-			}
+		column := plainColumn(dataType)
+		if v, ok := k.avro(column, dataType); ok && !v.IsNull() {
+			return string(v.AppendText(nil, column.Type)), true
 		}
 	}
 	return "", false

@@ -8,10 +8,7 @@ import (
 	"redoline/capture/oracle/value"
 )
 
-// maxWrites bounds the writes that wait for their locators. One row has no more LOBs.
-const maxWrites = 1000
-
-// maxHeldBytes bounds their blocks, and so the LOBs of one row that are decoded.
+// maxHeldBytes bounds the blocks that wait for their locators, and so the LOBs of one row that are decoded.
 const maxHeldBytes = value.MaxLOBBytes
 
 // write is the blocks of one operation on a LOB. Those of earlier operations are
@@ -41,7 +38,7 @@ func (a *assembler) begin(t *tableState, lob []byte) *write {
 			w.owner, ch.cells[i] = ch, cell{state: owed, lob: lob}
 		}
 	}
-	if len(a.writes) == maxWrites {
+	if len(a.writes) == redo.MaxWrites {
 		a.gap(a.writes[0].table, reasonNoRow)
 		a.writes = a.writes[1:]
 	}

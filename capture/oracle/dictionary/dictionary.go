@@ -152,6 +152,9 @@ type Column struct {
 	Invisible bool `json:"invisible,omitempty"`
 }
 
+// GuardType is that of the hidden column whose bits tell a default from NULL.
+const GuardType = "RAW(126)"
+
 // SystemName stands for the name of a constraint that Oracle named, which is
 // this and a number. An empty name may be any.
 const SystemName = "SYS_C"
@@ -191,4 +194,12 @@ type Reference struct {
 // Values returns the decoders of the database's values.
 func (d *Dictionary) Values() (*value.Database, error) {
 	return value.NewDatabase(value.Settings{CharacterSet: d.CharacterSet, NationalCharacterSet: d.NationalCharacterSet, TimeZone: d.TimeZone})
+}
+
+// Identity tells the database and container from others. It is empty if either is not known.
+func (d *Dictionary) Identity() string {
+	if d.DatabaseID == 0 || d.Container == nil {
+		return ""
+	}
+	return fmt.Sprintf("oracle %d container %d", d.DatabaseID, *d.Container)
 }

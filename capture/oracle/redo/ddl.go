@@ -13,10 +13,15 @@ func (d *Decoder) ddlOf(v *vector, xid []byte) (*DDL, error) {
 	if err != nil {
 		return nil, err
 	}
+	return t.definitions(v.container()), nil
+}
+
+// definitions returns what t does to the dictionary, to be added to.
+func (t *transaction) definitions(container uint16) *DDL {
 	if t.ddl == nil {
-		t.ddl = &DDL{Container: v.container()}
+		t.ddl = &DDL{Container: container}
 	}
-	return t.ddl, nil
+	return t.ddl
 }
 
 // ddl handles a fragment of a statement's text.

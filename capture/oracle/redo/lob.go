@@ -10,9 +10,9 @@ import (
 // A LOB's pages name no transaction. The marker that opens a write names both
 // that and the LOB's id, so only pages that follow a marker are kept.
 
-// maxWrites is how many of its latest writes a transaction follows. One row has
+// MaxWrites is how many of its latest writes a transaction follows. One row has
 // no more LOBs than that.
-const maxWrites = 1000
+const MaxWrites = 1000
 
 // lobName is a LOB's id in a container.
 type lobName struct {
@@ -75,7 +75,7 @@ func (d *Decoder) lobMarker(v *vector) error {
 const ReasonUnknownLOB = "a LOB was written, and no replicated column of the table is declared as one"
 
 func (d *Decoder) follow(t *transaction, w lobWrite) {
-	if t.writes = slices.DeleteFunc(t.writes, func(other lobWrite) bool { return other == w }); len(t.writes) == maxWrites {
+	if t.writes = slices.DeleteFunc(t.writes, func(other lobWrite) bool { return other == w }); len(t.writes) == MaxWrites {
 		d.unfollow(t, t.writes[:1])
 		t.writes = t.writes[1:]
 	}

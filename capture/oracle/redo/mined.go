@@ -50,8 +50,7 @@ func (m *Mined) Branch(x, parent XID) {
 // End commits a transaction, or rolls it back. It reports whether the catalog
 // may change by that.
 func (m *Mined) End(x XID, committed bool) (defines bool, err error) {
-	t := m.open[x.key()]
-	defines = t != nil && t.ddl != nil
+	defines = m.Defines(x)
 	return defines, m.decoder().finish(x.key(), x.Sequence, committed, m.now())
 }
 
@@ -122,10 +121,7 @@ func (m *Mined) DDL(x XID) (*DDL, error) {
 	if err != nil {
 		return nil, err
 	}
-	if t.ddl == nil {
-		t.ddl = &DDL{Container: x.Container}
-	}
-	return t.ddl, nil
+	return t.definitions(x.Container), nil
 }
 
 // Defines reports whether the transaction has changed the dictionary so far.
