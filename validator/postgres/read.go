@@ -50,6 +50,10 @@ func (c *catalog) fromOf(name table.Name) string {
 const rewrittenSQL = `SELECT NOT EXISTS (SELECT FROM pg_class WHERE oid = to_regclass($1)) OR EXISTS (SELECT FROM pg_class
 	WHERE (oid = to_regclass($1) OR oid IN (SELECT relid FROM pg_partition_tree(to_regclass($1)))) AND relkind = 'r' AND relfilenode <> pg_relation_filenode(oid))`
 
+// rangeSettingsSQL leaves the server's other cores alone. Left to its statistics, the planner can
+// scan the whole table for each range; and a scan that it cannot avoid would seem dear enough to compile.
+const rangeSettingsSQL = "SET LOCAL max_parallel_workers_per_gather = 0; SET LOCAL enable_seqscan = off; SET LOCAL jit = off"
+
 // query runs inside a transaction. It takes results in binary form, which for text and bytea is their bytes.
 func (c *catalog) query(ctx context.Context, conn *pgx.Conn, name table.Name, sql func(string) string, visit func([][]byte) error) error {
 	result := conn.PgConn().ExecParams(ctx, sql(c.fromOf(name)), nil, nil, nil, []int16{pgx.BinaryFormatCode})

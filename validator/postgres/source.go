@@ -79,7 +79,7 @@ type sourceReader struct {
 
 func (r sourceReader) Query(ctx context.Context, name table.Name, sql func(string) string, _ bool, visit func([][]byte) error) error {
 	return stale(r.pinned.Query(ctx, r.position, func(conn *pgx.Conn) error {
-		if _, err := conn.Exec(ctx, "SET LOCAL max_parallel_workers_per_gather = 0"); err != nil {
+		if _, err := conn.Exec(ctx, rangeSettingsSQL); err != nil {
 			return err
 		}
 		return r.query(ctx, conn, name, sql, visit)

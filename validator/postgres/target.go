@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	applied "redoline/applier/postgres"
+	"redoline/pkg/pglogin"
 	"redoline/pkg/pgsql"
 	"redoline/pkg/table"
 	"redoline/validator"
@@ -36,14 +37,8 @@ func NewTarget(target *applied.Target, task string) *Target {
 // Close ends the connections.
 func (t *Target) Close() {
 	for _, conn := range t.idle {
-		hangUp(conn)
+		pglogin.HangUp(conn.PgConn())
 	}
-}
-
-func hangUp(conn *pgx.Conn) {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-	defer cancel()
-	_ = conn.Close(ctx) // The socket is closed either way.
 }
 
 // open undoes the writer's taste for indexes, and leaves the server's other cores alone.
@@ -52,8 +47,8 @@ func (t *Target) open(ctx context.Context) (*pgx.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := conn.Exec(ctx, "SET enable_seqscan = on; SET bytea_output = hex; SET max_parallel_workers_per_gather = 0"); err != nil {
-		hangUp(conn)
+	if _, err := conn.Exec(ctx, "SET enable_seqscan = on; SET enable_bitmapscan = on; SET bytea_output = hex; SET max_parallel_workers_per_gather = 0"); err != nil {
+		pglogin.HangUp(conn.PgConn())
 		return nil, err
 	}
 	return conn, nil
@@ -73,7 +68,7 @@ func (t *Target) with(ctx context.Context, use func(*pgx.Conn) error) (err error
 		}
 	}
 	if err := use(conn); err != nil {
-		hangUp(conn)
+		pglogin.HangUp(conn.PgConn())
 		return err
 	}
 	t.mu.Lock()
@@ -212,12 +207,12 @@ func (s *snapshot) Standing() validator.Standing { return s.at }
 
 func (s *snapshot) Member(name table.Name) validator.Member { return s.members[name] }
 
-func (s *snapshot) Close() { hangUp(s.holder) }
+func (s *snapshot) Close() { pglogin.HangUp(s.holder.PgConn()) }
 
 // Query has a transaction of its own, so that its lock on the table is brief.
 func (s *snapshot) Query(ctx context.Context, name table.Name, sql func(string) string, _ bool, visit func([][]byte) error) error {
 	return s.with(ctx, func(conn *pgx.Conn) error {
-		_, err := conn.Exec(ctx, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT "+pgsql.Text(s.name))
+		_, err := conn.Exec(ctx, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT "+pgsql.Text(s.name)+"; "+rangeSettingsSQL)
 		if err == nil {
 			err = s.query(ctx, conn, name, sql, visit)
 		}
