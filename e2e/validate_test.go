@@ -289,7 +289,7 @@ func (a *audited) refusesCutoverBehindAnEmptyTransaction(flags []string) {
 		defer func() { must(a, session.Run(a.Context(), "ROLLBACK;")) }()
 	}
 	must(a, a.write("UPDATE busy SET n = 0 WHERE id = 0"))
-	a.command("cutover", 1, flags, "open transactions have 1 changes")
+	a.command("cutover", 1, flags, "open transactions have 1 change")
 }
 
 func TestAdoptionAndCutover(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"redoline/applier"
 	"redoline/capture"
 	"redoline/capture/postgres"
+	"redoline/pkg/display"
 	"redoline/pkg/plans"
 	"redoline/pkg/stop"
 	"redoline/pkg/table"
@@ -148,10 +149,10 @@ func (f *facts) delays(r *Report) []Problem {
 		p.Subject, p.Problem = "capture", fmt.Sprintf("it is %v behind the source", r.SourceLatency)
 		p.Remedy = "look in its log for retries, and at its CPU and the speed at which the source's logs can be read"
 	case r.Slow == Apply && f.target == nil:
-		p.Subject, p.Problem = "an applier", fmt.Sprintf("it is %v and %d changes behind", r.TargetLatency, f.pending())
+		p.Subject, p.Problem = "an applier", fmt.Sprintf("it is %v and %s behind", r.TargetLatency, display.Count(f.pending(), "change"))
 		p.Remedy = "it may be dead or wait at a stop, which only its target shows: run `redoline status --target` for each target, or open the applier's page"
 	case r.Slow == Apply && f.target.Running && f.target.Stop == nil:
-		p.Subject, p.Problem = "the applier", fmt.Sprintf("it is %v and %d changes behind", r.TargetLatency, f.pending())
+		p.Subject, p.Problem = "the applier", fmt.Sprintf("it is %v and %s behind", r.TargetLatency, display.Count(f.pending(), "change"))
 		p.Remedy = "look at the target for locks, slow disks and missing indexes; `redoline plan` shows a split into more tasks"
 	default:
 		return nil

@@ -9,6 +9,7 @@ import (
 
 	"redoline/capture"
 	"redoline/pkg/consumer"
+	"redoline/pkg/display"
 	"redoline/pkg/mapping"
 	"redoline/pkg/table"
 	"redoline/pkg/wait"
@@ -147,9 +148,9 @@ func (c *Cutover) atRest(ctx context.Context, since map[table.Name]consumer.Book
 	if err != nil {
 		return false, err
 	} else if o := status.Oldest; o != nil && o.Changes > 0 {
-		return c.verdict.note(check, false, "transaction %s is open, with %d changes", o.ID, o.Changes), nil
+		return c.verdict.note(check, false, "transaction %s is open, with %s", o.ID, display.Count(o.Changes, "change")), nil
 	} else if changes := capture.VitalsOf(status.Last).OpenChanges; changes > 0 {
-		return c.verdict.note(check, false, "open transactions have %d changes", changes), nil
+		return c.verdict.note(check, false, "open transactions have %s", display.Count(changes, "change")), nil
 	}
 	c.watched = true
 	return c.verdict.note(check, true, "no commit to the task's tables in %v; capture knows of %d open transactions", time.Since(c.began).Round(time.Second), status.Open), nil
@@ -243,7 +244,7 @@ func (c *Cutover) finish(ctx context.Context) (bool, error) {
 		err = c.Finisher.Finish(ctx, d.Statements)
 	}
 	if err != nil {
-		return d.note(check, false, "%d statements have yet to be run", len(d.Statements)), err
+		return d.note(check, false, "%s yet to be run", display.Count(len(d.Statements), "statement")), err
 	}
-	return d.note(check, true, "put in place by %d statements", len(d.Statements)), nil
+	return d.note(check, true, "put in place by %s", display.Count(len(d.Statements), "statement")), nil
 }
