@@ -55,9 +55,10 @@ interop: bin/services $(VENV)/ready ## Run the tests that install other programs
 	REDOLINE_TEST_PYTHON=$(VENV)/bin/python bin/services with -- go test -tags interop -timeout 60m -count 1 -v -run Interop $(ARGS) ./e2e/
 
 # go test fuzzes only one target of one package at a time, so each gets a run of its own, with one worker.
+# By default it would spend a minute on shrinking each input that finds new code.
 fuzz: ## Run each fuzz target for FUZZTIME (10s), FUZZJOBS at a time (one for each core)
 	@git grep -o '^func Fuzz[A-Za-z0-9_]*' -- '*_test.go' | sed 's|/[^/]*:func | |' | xargs -L 1 -P $(FUZZJOBS) sh -c \
-		'if out=$$(go test -run "^$$" -fuzz "^$$1$$" -fuzztime $(FUZZTIME) -parallel 1 ./$$0 2>&1); \
+		'if out=$$(go test -run "^$$" -fuzz "^$$1$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 200x -parallel 1 ./$$0 2>&1); \
 		then echo "ok   $$0 $$1 $$(echo "$$out" | grep execs: | tail -n 1)"; \
 		else echo "FAIL $$0 $$1"; echo "$$out" | tail -n 40; exit 1; fi'
 
