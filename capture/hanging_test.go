@@ -54,8 +54,12 @@ func unverifyingBroker(t *testing.T) string {
 func (r *rig) losingMarkers(topic string, lose func() bool) []kgo.Opt {
 	decoy := topic[:len(topic)-1] + "0"
 	_, err := kadm.NewClient(r.client()).CreateTopic(r.ctx, 1, 1, nil, decoy)
-	r.must(err)
-	r.extent(decoy)
+	for r.must(err); ; time.Sleep(20 * time.Millisecond) { // The broker learns of it later.
+		if _, err := r.task.Describe(r.ctx, decoy); !errors.Is(err, topics.ErrNoTask) {
+			r.must(err)
+			break
+		}
+	}
 	return []kgo.Opt{
 		kgo.Dialer(func(ctx context.Context, network, addr string) (net.Conn, error) {
 			conn, err := new(net.Dialer).DialContext(ctx, network, addr)
