@@ -20,8 +20,8 @@ import (
 	"redoline/e2e/orasim/workload"
 )
 
-// fetchRows is the size of the baseline's fetches.
-const fetchRows = 1000
+// fetchRows is the size of the baseline's fetches, and of capture's largest. The driver is slower with smaller ones.
+const fetchRows = 5000
 
 // logMiner times capture by LogMiner beside the driver alone, which sends the
 // very statements that capture was seen to send.
