@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"redoline/capture/oracle/ddl"
@@ -133,7 +134,8 @@ func (t *Table) noteSegment(object, dataObject uint32) {
 		t.Source = t.Source.WithPartition(dictionary.Partition{Object: object, DataObject: dataObject})
 	}
 	t.catalog.bySegment[dataObject] = t
-	delete(t.catalog.located, dataObject)
+	// A catalog that is restored would no longer take another segment for the table's.
+	maps.DeleteFunc(t.catalog.located, func(id uint32, owners []*Table) bool { return id == dataObject || slices.Contains(owners, t) })
 	t.catalog.takeSnapshot()
 }
 
