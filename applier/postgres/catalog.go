@@ -29,8 +29,10 @@ type catalogTable struct {
 	Indexes []index
 	// ForeignKeys are those from the table or its partitions, and those to it.
 	ForeignKeys []foreignKey
-	Triggers    []trigger
-	Rules       []string
+	// Cascades are the keys to a table above this partition that change their children.
+	Cascades []struct{ Name, Table string }
+	Triggers []trigger
+	Rules    []string
 	// Unlogged names the table, or those of its partitions, that a crash empties.
 	Unlogged []string
 }
@@ -72,7 +74,9 @@ type foreignKey struct {
 	ChildName              string
 	ChildTable, ParentName table.Name
 	// ChildRoot is the child, or the table of which that is a partition.
-	ChildRoot              table.Name
+	ChildRoot table.Name
+	// ChildKin, for a key that acts, are the tables above and below the child among partitions.
+	ChildKin               []table.Name
 	Columns, ParentColumns []string
 	// Acts is set unless the key is NO ACTION throughout.
 	Inbound, Acts bool
@@ -177,6 +181,12 @@ func (c *catalogTable) hazards(t *table.Table) (flaws []flaw) {
 					g.Table, pgsql.Quote(g.Name), applyingSetting),
 			})
 		}
+	}
+	for _, k := range c.Cascades {
+		flaws = append(flaws, flaw{
+			"it is a partition, and the foreign key " + k.Name + " to a table above it could delete or change rows that the source kept",
+			fmt.Sprintf("replace the foreign key %s of %s by one that is NO ACTION", k.Name, k.Table),
+		})
 	}
 	for _, unlogged := range c.Unlogged {
 		flaws = append(flaws, flaw{

@@ -1,7 +1,7 @@
 -- One table's entry in the catalog, as the JSON of a catalogTable.
 -- OFFSET 0 forces a probe, where the planner would read a catalog that grows with the tables.
 WITH RECURSIVE this AS (
-	SELECT oid, relkind FROM pg_class WHERE oid = to_regclass($1) AND relkind NOT IN ('i', 'I')
+	SELECT oid, relkind, relispartition FROM pg_class WHERE oid = to_regclass($1) AND relkind NOT IN ('i', 'I')
 ), tree AS (
 	SELECT oid FROM this UNION SELECT p.relid FROM this, pg_partition_tree(this.oid) p
 ), types AS (
@@ -50,6 +50,10 @@ SELECT json_build_object(
 				FROM pg_class r JOIN pg_namespace n ON n.oid = relnamespace WHERE r.oid = conrelid),
 			'childRoot', (SELECT json_build_object('schema', nspname, 'table', relname)
 				FROM pg_class r JOIN pg_namespace n ON n.oid = relnamespace WHERE r.oid = coalesce(pg_partition_root(conrelid), conrelid)),
+			'childKin', (SELECT json_agg(json_build_object('schema', nspname, 'table', relname))
+				FROM (SELECT relid FROM pg_partition_ancestors(conrelid) UNION SELECT relid FROM pg_partition_tree(conrelid)) kin,
+					LATERAL (SELECT nspname, relname FROM pg_class r JOIN pg_namespace n ON n.oid = relnamespace WHERE r.oid = relid OFFSET 0) r
+				WHERE confdeltype <> 'a' OR confupdtype <> 'a'),
 			'parentName', (SELECT json_build_object('schema', nspname, 'table', relname)
 				FROM pg_class r JOIN pg_namespace n ON n.oid = relnamespace WHERE r.oid = confrelid),
 			'columns', (SELECT json_agg(attname ORDER BY n) FROM unnest(conkey) WITH ORDINALITY k (number, n)
@@ -57,6 +61,10 @@ SELECT json_build_object(
 			'parentColumns', (SELECT json_agg(attname ORDER BY n) FROM unnest(confkey) WITH ORDINALITY k (number, n)
 				JOIN pg_attribute ON attrelid = confrelid AND attnum = number)) ORDER BY c.oid)
 		FROM keys, LATERAL (SELECT * FROM pg_constraint WHERE oid = keys.oid OFFSET 0) c),
+	'cascades', (
+		SELECT json_agg(json_build_object('name', conname, 'table', conrelid::regclass::text)) FROM pg_constraint
+		WHERE contype = 'f' AND conparentid = 0 AND confrelid <> this.oid AND confrelid IN (SELECT relid FROM pg_partition_ancestors(this.oid))
+			AND (confdeltype NOT IN ('a', 'r') OR confupdtype NOT IN ('a', 'r')) AND relispartition),
 	'triggers', (
 		SELECT json_agg(json_build_object('name', tgname, 'table', tgrelid::regclass::text, 'definition', pg_get_triggerdef(g.oid)))
 		FROM tree, LATERAL (SELECT * FROM pg_trigger WHERE tgrelid = tree.oid OFFSET 0) g WHERE NOT tgisinternal AND tgenabled IN ('O', 'A')),

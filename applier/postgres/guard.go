@@ -34,7 +34,7 @@ func (t *tx) guard(ctx context.Context, in *input, childrenFirst bool) error {
 		case in.op == update:
 			return slices.ContainsFunc(in.sets, func(i int) bool { return slices.Contains(k.ParentColumns, in.source.Columns[i].Name) })
 		}
-		return !childrenFirst || t.Diverged(k.ChildTable) || t.Diverged(k.ChildRoot)
+		return !childrenFirst || t.Diverged(k.ChildTable) || slices.ContainsFunc(k.ChildKin, t.Diverged)
 	})
 }
 

@@ -190,14 +190,42 @@ func TestCascadeDoesNotRunThroughASkippedRow(t *testing.T) {
 
 func TestCascadeDoesNotRunThroughASkippedRowOfAPartition(t *testing.T) {
 	t.Parallel()
+	for name, c := range map[string]struct{ root, middle, leaf, keyed string }{
+		"key below the root":      {"emp", "middle", "leaf", "leaf"},
+		"key below a partition":   {"root", "emp", "leaf", "leaf"},
+		"key above the partition": {"root", "middle", "emp", "root"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, dept, emp := newRoute(t), define("dept", "id*"), define("emp", "id* dept name$")
+			r.exec(fmt.Sprintf(`CREATE TABLE dept (id int PRIMARY KEY);
+				CREATE TABLE %[1]s (id int PRIMARY KEY, dept int, name text) PARTITION BY LIST (id);
+				CREATE TABLE %[2]s PARTITION OF %[1]s DEFAULT PARTITION BY LIST (id); CREATE TABLE %[3]s PARTITION OF %[2]s DEFAULT;
+				ALTER TABLE %[4]s ADD FOREIGN KEY (dept) REFERENCES dept ON DELETE CASCADE`, c.root, c.middle, c.leaf, c.keyed))
+			r.selects(dept, emp)
+			r.commit(ins(dept, "a", "1"), ins(dept, "b", "2"))
+			r.commit(ins(emp, "a", "1,1,ann"))
+			r.commit(upd(emp, "a", "1,1,?", "1,2,\x00"))
+			r.stops("U+0000")
+			r.skip()
+			r.commit(del(dept, "a", "1"))
+			r.stops("23503")
+			r.expect("TABLE emp", "1,1,ann")
+		})
+	}
+}
+
+// The key is not the partition's own, so nothing would keep its cascade from a skipped row.
+func TestAPartitionWhoseRootHasACascadeIsRefused(t *testing.T) {
+	t.Parallel()
 	r, dept, emp := newRoute(t), define("dept", "id*"), define("emp", "id* dept name$")
-	r.exec(`CREATE TABLE dept (id int PRIMARY KEY);
-		CREATE TABLE emp (id int PRIMARY KEY, dept int, name text) PARTITION BY LIST (id);
-		CREATE TABLE part PARTITION OF emp DEFAULT; ALTER TABLE part ADD FOREIGN KEY (dept) REFERENCES dept ON DELETE CASCADE`)
+	r.exec(`CREATE TABLE root (id int PRIMARY KEY) PARTITION BY LIST (id); CREATE TABLE dept PARTITION OF root DEFAULT;
+		CREATE TABLE emp (id int PRIMARY KEY, dept int CONSTRAINT works_in REFERENCES root ON DELETE CASCADE, name text)`)
 	r.selects(dept, emp)
 	r.commit(ins(dept, "a", "1"), ins(dept, "b", "2"))
 	r.commit(ins(emp, "a", "1,1,ann"))
 	r.commit(upd(emp, "a", "1,1,?", "1,2,\x00"))
+	r.stops("works_in", "NO ACTION")
+	r.exec("ALTER TABLE emp DROP CONSTRAINT works_in, ADD FOREIGN KEY (dept) REFERENCES root")
 	r.stops("U+0000")
 	r.skip()
 	r.commit(del(dept, "a", "1"))
