@@ -30,8 +30,9 @@ type meter struct {
 
 	transactions, retries, overwritten, bytes prometheus.Counter
 	attempts, methods                         *prometheus.CounterVec
-	stopped, commitTime, latency              prometheus.Gauge
-	loading, loadStops                        prometheus.Gauge
+	stopped, loading, loadStops               prometheus.Gauge
+	// These have no labels: a vector exports nothing until its value is known.
+	storedPosition, storedOffset, commitTime, latency *prometheus.GaugeVec
 }
 
 func newMeter(registerer prometheus.Registerer) *meter {
@@ -49,15 +50,16 @@ func newMeter(registerer prometheus.Registerer) *meter {
 		methods:      factory.NewCounterVec(counter("method_changes_total", "Changes committed, by the way they were written."), []string{"method"}),
 		bytes:        factory.NewCounter(counter("bytes_total", "Size in Avro of the changes committed.")),
 		stopped:      factory.NewGauge(gauge("stopped", "1 while the applier waits at a stop.")),
-		commitTime:   factory.NewGauge(gauge("commit_timestamp_seconds", "The source's time of the last transaction applied.")),
-		latency:      factory.NewGauge(gauge("latency_seconds", "From the source's commit to the target's, for the last transaction applied.")),
+		commitTime:   factory.NewGaugeVec(gauge("commit_timestamp_seconds", "The source's time of the last transaction applied."), nil),
+		latency:      factory.NewGaugeVec(gauge("latency_seconds", "From the source's commit to the target's, for the last transaction applied."), nil),
 		loading:      factory.NewGauge(gauge("tables_loading", "Loads and checks of foreign keys that are under way.")),
 		loadStops:    factory.NewGauge(gauge("tables_stopped", "Loads and checks of foreign keys that wait at a stop.")),
+
+		storedPosition: factory.NewGaugeVec(gauge("position", "The target's place in the source's log."), nil),
+		storedOffset:   factory.NewGaugeVec(gauge("offset", "The target's place on the changes topic."), nil),
 	}
 	factory.NewCounterFunc(counter("loaded_rows_total", "Rows of loads that this applier has copied."), func() float64 { return float64(m.loadedRows.Load()) })
 	factory.NewCounterFunc(counter("changes_total", "Row changes committed to the target."), func() float64 { return float64(m.changes.Load()) })
-	factory.NewGaugeFunc(gauge("position", "The target's place in the source's log."), func() float64 { return float64(m.position.Load()) })
-	factory.NewGaugeFunc(gauge("offset", "The target's place on the changes topic."), func() float64 { return float64(m.offset.Load()) })
 	factory.NewCounterFunc(counter("loaded_bytes_total", "Size of the rows of loads that this applier has copied."), func() float64 { return float64(m.loadedBytes.Load()) })
 	factory.NewGaugeFunc(gauge("uncommitted_changes", "Changes read from Kafka that the target has not committed."), func() float64 {
 		return float64(max(m.fetched.Load()-m.published.Load(), 0))
@@ -89,8 +91,12 @@ func (m *meter) reached(p Position) {
 	m.offset.Store(p.Offset)
 	m.position.Store(p.Source)
 	m.published.Store(p.Published)
+	m.storedOffset.WithLabelValues().Set(float64(p.Offset))
+	if p.Source != 0 {
+		m.storedPosition.WithLabelValues().Set(float64(p.Source))
+	}
 	if !p.CommitTime.IsZero() {
-		m.commitTime.Set(float64(p.CommitTime.UnixMilli()) / 1000)
+		m.commitTime.WithLabelValues().Set(float64(p.CommitTime.UnixMilli()) / 1000)
 	}
 }
 
@@ -104,7 +110,7 @@ func (m *meter) committed(p Progress) {
 	m.stopped.Set(0)
 	m.reached(p.To)
 	if p.Transactions > 0 {
-		m.latency.Set(time.Since(p.To.CommitTime).Seconds())
+		m.latency.WithLabelValues().Set(time.Since(p.To.CommitTime).Seconds())
 	}
 }
 

@@ -10,11 +10,13 @@ import (
 )
 
 type metrics struct {
-	changes, bytes, transactions, gaps, retries     prometheus.Counter
-	loadedRows, loadedBytes                         prometheus.Counter
-	position, commitTime, open, inMemory, inSpilled prometheus.Gauge
-	leader, changesInMemory, changesOnDisk          prometheus.Gauge
-	tables                                          *tablecount.Totals
+	changes, bytes, transactions, gaps, retries prometheus.Counter
+	loadedRows, loadedBytes                     prometheus.Counter
+	open, inMemory, inSpilled                   prometheus.Gauge
+	leader, changesInMemory, changesOnDisk      prometheus.Gauge
+	tables                                      *tablecount.Totals
+	// These have no labels: a vector exports nothing until its value is known.
+	position, commitTime *prometheus.GaugeVec
 	// published is the task's count at the last commit, or -1 before the first.
 	published int64
 }
@@ -38,6 +40,9 @@ func newMetrics(registerer prometheus.Registerer, tables *tablecount.Totals) *me
 	gauge := func(name, help string) prometheus.Gauge {
 		return with.NewGauge(prometheus.GaugeOpts{Namespace: "redoline", Subsystem: "capture", Name: name, Help: help})
 	}
+	onceKnown := func(name, help string) *prometheus.GaugeVec {
+		return with.NewGaugeVec(prometheus.GaugeOpts{Namespace: "redoline", Subsystem: "capture", Name: name, Help: help}, nil)
+	}
 	held := with.NewGaugeVec(prometheus.GaugeOpts{Name: "redoline_capture_open_changes", Help: "Changes of open transactions."}, []string{"place"})
 	if registerer != nil {
 		registerer.MustRegister(tables.Collector("redoline_capture_table_changes_total", "Row changes, schema changes and gaps committed to Kafka, by table."))
@@ -53,8 +58,8 @@ func newMetrics(registerer prometheus.Registerer, tables *tablecount.Totals) *me
 		transactions: counter("transactions_total", "Source transactions read that changed a selected table."),
 		gaps:         counter("gaps_total", "Gaps found."),
 		loadedRows:   counter("loaded_rows_total", "Rows of loads put on the load topic."),
-		position:     gauge("position", "Source position up to which every commit is published."),
-		commitTime:   gauge("commit_timestamp_seconds", "Time of the last source commit read."),
+		position:     onceKnown("position", "Source position up to which every commit is published."),
+		commitTime:   onceKnown("commit_timestamp_seconds", "Time of the last source commit read."),
 		open:         gauge("open_transactions", "Source transactions that have not ended."),
 		inMemory:     gauge("open_memory_bytes", "Changes of open transactions held in memory."),
 		inSpilled:    gauge("open_spilled_bytes", "Changes held in the spill file."),
@@ -79,6 +84,10 @@ func (m *metrics) committed(w *schemas.Watermark, sent *sending) {
 		m.changes.Add(float64(max(w.Published-m.published, 0)))
 	}
 	m.published = w.Published
-	m.position.Set(float64(w.Position))
-	m.commitTime.Set(float64(w.CommitMillis) / 1000)
+	if w.Position != 0 {
+		m.position.WithLabelValues().Set(float64(w.Position))
+	}
+	if w.CommitMillis != 0 {
+		m.commitTime.WithLabelValues().Set(float64(w.CommitMillis) / 1000)
+	}
 }

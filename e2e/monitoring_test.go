@@ -137,6 +137,32 @@ func TestAStandbyThatGetsNoRedoIsNotTakenForIdle(t *testing.T) {
 	}
 }
 
+func TestPositionsAndCommitTimesAreAbsentUntilKnown(t *testing.T) {
+	t.Parallel()
+	l := newLive(t, server.Options{}, "binary")
+	l.sql("CREATE TABLE t (id NUMBER(9) PRIMARY KEY);")
+	positive := func(got float64) bool { return got > 0 }
+	noZero := func(service listener, series string) {
+		t.Helper()
+		_, metrics := service.get("/metrics")
+		if zeros := regexp.MustCompile(`(?m)^redoline_(apply|capture)_(`+series+`){.*} 0$`).FindAllString(metrics, -1); zeros != nil {
+			t.Errorf("what is not known is given as 0: %q", zeros)
+		}
+	}
+	run := l.listen("run")
+	run.awaitMetric("redoline_capture_position", positive)
+	run.awaitMetric("redoline_apply_leader", is(1))
+	noZero(run, "position|commit_timestamp_seconds|latency_seconds")
+
+	l.sql(fill("t", 1))
+	for _, series := range []string{"capture_commit_timestamp_seconds", "apply_commit_timestamp_seconds", "apply_latency_seconds", "apply_position", "apply_offset"} {
+		run.awaitMetric("redoline_"+series, positive)
+	}
+	standby := l.listen("apply")
+	standby.awaitMetric("redoline_apply_leader", is(0))
+	noZero(standby, "position|offset|commit_timestamp_seconds|latency_seconds")
+}
+
 // hostileName has HTML, quotes, SQL and a terminal's escape.
 const hostileName = "<img src=x onerror=alert(1)>\"'; DROP TABLE t; --\\\x1b[2J"
 
