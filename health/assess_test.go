@@ -132,6 +132,11 @@ func TestRemediesFitWhatWasAsked(t *testing.T) {
 		t.Errorf("for topics: %s", remedy)
 	}
 	f = well()
+	f.validations = []*validator.Result{{Table: emp, State: validator.Different}}
+	if remedy := f.assess(nil).Problems[0].Remedy; !strings.HasSuffix(remedy, "and then `redoline validate`") {
+		t.Errorf("a reload alone leaves the last validation standing: %s", remedy)
+	}
+	f = well()
 	if f.target = nil; f.assess(nil).Pending != nil {
 		t.Error("one target's offset is given as that of all")
 	}

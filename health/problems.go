@@ -164,8 +164,8 @@ func (f *facts) delays(r *Report) []Problem {
 }
 
 func (f *facts) blemishes() (problems []Problem) {
-	reload := func(name table.Name, what string) {
-		remedy := plans.ReloadCommand(f.task.Name, name)
+	reload := func(name table.Name, what, afterwards string) {
+		remedy := plans.ReloadCommand(f.task.Name, name) + afterwards
 		if !f.asked.Journal {
 			remedy = "`redoline validate --repair`, or " + remedy
 		}
@@ -179,12 +179,12 @@ func (f *facts) blemishes() (problems []Problem) {
 	}
 	if f.target != nil {
 		for _, d := range f.target.Diverged {
-			reload(d.Name, "it has diverged, as changes were skipped")
+			reload(d.Name, "it has diverged, as changes were skipped", "")
 		}
 	}
 	for _, v := range f.validations {
 		if v.State == validator.Different {
-			reload(v.Table, "its last validation found "+v.String())
+			reload(v.Table, "its last validation found "+v.String(), " and then `redoline validate`")
 		}
 	}
 	for _, t := range f.plans.Unlive {
