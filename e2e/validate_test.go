@@ -397,6 +397,25 @@ func TestRepairPassesAGapAndAFailoverAndClearsADivergedMark(t *testing.T) {
 	}
 }
 
+func TestARepairThatALoadKeepsOutNamesAWayPastTheStop(t *testing.T) {
+	t.Parallel()
+	a := newAudited(t, "oracle")
+	a.fill()
+	p := a.runLive(5)
+	a.tamper("DELETE FROM busy")
+	must(t, a.write("UPDATE busy SET n = 1"))
+	a.awaitStop(p, "app.busy")
+	a.ends(a.reload("app.bag", "--yes"), 0)
+	a.await("app.bag is loading", func() bool {
+		loading, _ := a.query("SELECT count(*) FROM redoline_control.tables WHERE state <> 'live'")
+		return loading == "1"
+	}, p)
+	a.command("validate", 1, []string{"--repair", "--yes", "--only", "app.busy"}, "app.bag: it is being loaded", "the table that the stop names")
+	a.ends(a.reload("app.busy", "--yes"), 0)
+	a.oracle.awaitRows(p, "SELECT n, (SELECT count(*) FROM redoline_control.tables WHERE state <> 'live') FROM app.busy", "1|0")
+	a.validate(0)
+}
+
 func TestValidationOfEveryType(t *testing.T) {
 	t.Parallel()
 	l := newLive(t, server.Options{}, "binary", "--mode", "full-load-and-cdc")

@@ -28,7 +28,7 @@ func (r *repair) leap(ctx context.Context, all bool) error {
 	names := make([]table.Name, 0, len(r.Tables))
 	for _, t := range r.Tables {
 		if name := t.Target.Name; m.target.Member(name).Loading {
-			return r.refusal(name, "it is being loaded")
+			return loadingRefusal(name)
 		} else if all || touched == nil {
 			names = append(names, name)
 		}

@@ -133,6 +133,14 @@ func (r *repair) refusal(name table.Name, problem string) error {
 	}
 }
 
+// loadingRefusal does not offer to load the table again: behind a stop, that load would not end either.
+func loadingRefusal(name table.Name) error {
+	return &stop.Error{
+		Subject: "table " + name.String(), Problem: "it is being loaded, so nothing was repaired",
+		Remedy: "try again once it is live. No load ends while the applier is at a stop: then `redoline reload` the table that the stop names, or `redoline skip`",
+	}
+}
+
 // alteredRefusal is for a schema change that the applier has yet to make.
 func (r *repair) alteredRefusal(name table.Name, problem string) error {
 	return &stop.Error{
@@ -165,7 +173,9 @@ func (r *repair) admit(ctx context.Context, name table.Name) (*patient, error) {
 
 func (r *repair) run(ctx context.Context, leaping bool) error {
 	for _, p := range r.patients {
-		if why := p.obstacle(r.target.Member(p.name())); why != "" {
+		if member := r.target.Member(p.name()); member.Loading {
+			return loadingRefusal(p.name())
+		} else if why := p.obstacle(member); why != "" {
 			return r.refusal(p.name(), why)
 		}
 		// The topic may have yet to show a change that the applier would pass over.
