@@ -53,6 +53,10 @@ type cell struct {
 
 func (c *cell) awaitsEnd() bool { return c.state == blank || c.state == owed }
 
+func (ch *change) awaitsEnd() bool {
+	return slices.ContainsFunc(ch.cells, func(c cell) bool { return c.awaitsEnd() })
+}
+
 // set takes the bytes that lie in a LOB.
 func (c *cell) set(column *value.Column, stored []byte) {
 	avro, err := column.AppendStored(nil, stored)

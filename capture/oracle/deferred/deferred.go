@@ -71,6 +71,10 @@ type Completion struct {
 	From, To *sorter.Transaction
 
 	tables map[int]*tableState
+	// changes is at least their number.
+	changes int
+	// census is nil until the first stretch has proved too short.
+	census *census
 }
 
 // tableState is what the whole transaction does to a table.
@@ -83,12 +87,19 @@ type tableState struct {
 }
 
 // Run adds the entries. It reads the transaction once, and then twice for each
-// stretch of it that has as many rows to follow as memory is allowed for.
+// stretch of it that has as many rows to follow as memory is allowed for. If there
+// is a second stretch, one more reading finds the rows that need no following.
 func (c *Completion) Run() error {
 	if err := c.survey(); err != nil {
 		return err
 	}
 	for start := 0; start >= 0; {
+		if start > 0 && c.census == nil {
+			c.census = newCensus(c.changes)
+			if err := c.assemble(c.census.take); err != nil {
+				return err
+			}
+		}
 		f := newFollower(c, start)
 		if err := c.assemble(f.take); err != nil {
 			return err
@@ -100,7 +111,7 @@ func (c *Completion) Run() error {
 			} else if ch.index == f.end {
 				return errFarEnough
 			}
-			return w.take(ch, f.rows[ch.index])
+			return w.take(ch, f.rowOf(ch))
 		})
 		if err == nil || errors.Is(err, errFarEnough) {
 			err = w.flush()
@@ -147,6 +158,7 @@ func (c *Completion) survey() error {
 			t.noted, order = true, append(order, t)
 		case kind == redo.Changed || kind == redo.Selected:
 			s, err := redo.ParseStep(e)
+			c.changes++
 			t.changed, t.rekeyed = true, t.rekeyed || rekeys(&s.Row, t.layout)
 			t.noRowID = t.noRowID || s.Row.Op != 0 && s.Row.DataObject == 0
 			return err

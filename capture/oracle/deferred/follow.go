@@ -3,7 +3,6 @@ package deferred
 import (
 	"bytes"
 	"cmp"
-	"slices"
 
 	"redoline/schemas"
 )
@@ -24,6 +23,8 @@ type rowName struct {
 	table int
 	name  string
 }
+
+func (n rowName) bytes() []byte { return append(schemas.AppendLong(nil, int64(n.table)), n.name...) }
 
 // follower finds out what becomes of the rows of a stretch of changes.
 type follower struct {
@@ -48,10 +49,10 @@ func keyName(t *tableState, key [][]byte) rowName {
 }
 
 func (f *follower) take(ch *change) error {
-	if ch.table == nil || ch.index < f.start {
+	if ch.table == nil || ch.index < f.start || f.census.alone(ch) {
 		return nil
 	}
-	awaits := slices.ContainsFunc(ch.cells, func(c cell) bool { return c.awaitsEnd() })
+	awaits := ch.awaitsEnd()
 	if awaits && f.end < 0 && len(f.rows) == maxFollowed {
 		f.end = ch.index
 	}
@@ -66,6 +67,16 @@ func (f *follower) take(ch *change) error {
 		f.move(r, ch)
 	}
 	return nil
+}
+
+// rowOf returns what becomes of the row of a change in the stretch, if that awaits the end.
+func (f *follower) rowOf(ch *change) *followed {
+	r := f.rows[ch.index]
+	if r == nil && ch.awaitsEnd() { // It is alone.
+		r = &followed{last: map[int]int{}}
+		r.pass(ch)
+	}
+	return r
 }
 
 // find returns the row that a change is to, if that is followed.
@@ -96,25 +107,33 @@ func (f *follower) move(r *followed, ch *change) {
 	if old := keyName(t, r.Key); f.byKey[old] == r {
 		delete(f.byKey, old)
 	}
-	if ch.row.Op == schemas.OpDelete {
+	if r.pass(ch); ch.row.Op == schemas.OpDelete {
 		delete(f.byRowID, rowName{t.ID(), r.RowID})
-		clear(r.last)
 		return
 	}
-	if r.RowID = cmp.Or(r.RowID, ch.rowID()); r.RowID != "" {
+	if r.RowID != "" {
 		f.byRowID[rowName{t.ID(), r.RowID}] = r
-	}
-	if key := ch.keyAfter(); key != nil {
-		r.Key = make([][]byte, len(key))
-		for i, v := range key {
-			r.Key[i] = bytes.Clone(v)
-		}
 	}
 	if name := keyName(t, r.Key); r.Key != nil {
 		if other := f.byKey[name]; other != nil && other.RowID == "" {
 			f.gap(t, reasonSharedKey)
 		}
 		f.byKey[name] = r
+	}
+}
+
+// pass takes the row past a change to it.
+func (r *followed) pass(ch *change) {
+	if ch.row.Op == schemas.OpDelete {
+		clear(r.last)
+		return
+	}
+	r.RowID = cmp.Or(r.RowID, ch.rowID())
+	if key := ch.keyAfter(); key != nil {
+		r.Key = make([][]byte, len(key))
+		for i, v := range key {
+			r.Key[i] = bytes.Clone(v)
+		}
 	}
 	for i := range ch.cells {
 		if _, awaited := r.last[i]; ch.cells[i].awaitsEnd() || awaited && ch.sets(i) {
