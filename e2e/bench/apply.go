@@ -6,6 +6,8 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
+
 	"redoline/e2e/harness"
 	"redoline/e2e/orasim/workload"
 )
@@ -96,5 +98,17 @@ func (b *bench) applyBoth(ctx context.Context, title string, l *logs, task, addr
 	if err := b.compare(ctx, "Kafka to PostgreSQL, foreign keys on: "+title, ours, baseline); err != nil {
 		return 0, err
 	}
-	return ours.lead(baseline), nil
+	stored, err := b.storedBytes(ctx, task)
+	fmt.Printf("  A change takes %.0f bytes of redo, and %.0f in Kafka.\n", float64(l.bytes)/changes, float64(stored)/changes)
+	return ours.lead(baseline), err
+}
+
+// storedBytes is the size of a task's changes on the broker's disk.
+func (b *bench) storedBytes(ctx context.Context, task string) (size int64, err error) {
+	err = b.withAdmin(func(admin *kadm.Client) error {
+		dirs, err := admin.DescribeAllLogDirs(ctx, kadm.TopicsSet{b.task(task).Changes(): {0: {}}})
+		dirs.Each(func(dir kadm.DescribedLogDir) { size += dir.Size() })
+		return err
+	})
+	return size, err
 }

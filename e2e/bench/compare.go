@@ -53,5 +53,5 @@ func (b *bench) compare(ctx context.Context, title string, entrants ...*entrant)
 		}
 		lines = append(lines, line)
 	}
-	return printTable(title, lines...)
+	return printTable(fmt.Sprintf("%s: medians of %d", title, b.rounds), lines...)
 }

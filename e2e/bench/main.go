@@ -12,13 +12,14 @@ import (
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
-	"slices"
 	"strings"
 	"time"
 
 	"redoline/e2e/harness"
 	"redoline/e2e/services"
 )
+
+const usualChanges, usualRounds = 1_000_000, 5
 
 // bench is what the rows share.
 type bench struct {
@@ -78,8 +79,8 @@ func main() {
 	bin := flag.String("bin", "bin", "the folder that holds redoline and orasim")
 	asPeer := flag.Bool(peerFlag, false, "be a baseline, as standard input says; the benchmark calls itself so")
 	flag.StringVar(&b.out, "out", "bench", "where the ratios go, with .json, and their plot, with .svg")
-	flag.IntVar(&b.changes, "changes", 1_000_000, "row changes in the order-entry workload; the other sizes are multiples")
-	flag.IntVar(&b.rounds, "rounds", 5, "times to repeat each measurement")
+	flag.IntVar(&b.changes, "changes", usualChanges, "row changes in the order-entry workload; the other sizes are multiples")
+	flag.IntVar(&b.rounds, "rounds", usualRounds, "times to repeat each measurement")
 	flag.DurationVar(&b.duration, "duration", 10*time.Minute, "how long the row reference lasts")
 	flag.StringVar(&b.cases, "cases", "", "the cases of the row wide to run, if not all")
 	flag.Uint64Var(&b.seed, "seed", 1, "seed of the workloads")
@@ -89,7 +90,7 @@ func main() {
 	if *asPeer {
 		err = servePeer(ctx)
 	} else {
-		err = b.run(ctx, *bin, strings.Split(*only, ","))
+		err = b.run(ctx, *bin, *only)
 	}
 	if restore(); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -97,17 +98,13 @@ func main() {
 	}
 }
 
-func (b *bench) run(ctx context.Context, bin string, only []string) (err error) {
+func (b *bench) run(ctx context.Context, bin, only string) (err error) {
 	if min(b.changes, b.rounds) < 1 || b.duration <= 0 {
 		return errors.New("-changes, -rounds and -duration must be above 0")
 	}
-	var chosen []row
-	for _, name := range only {
-		i := slices.IndexFunc(rows, func(r row) bool { return r.name == rowOf(name) })
-		if i < 0 {
-			return fmt.Errorf("there is no row %q; -help lists them", name)
-		}
-		chosen = append(chosen, rows[i])
+	chosen, err := pick("row", rows, func(r row) string { return r.name }, only)
+	if err != nil {
+		return err
 	}
 	if bin, err = filepath.Abs(bin); err != nil {
 		return err
@@ -115,7 +112,7 @@ func (b *bench) run(ctx context.Context, bin string, only []string) (err error) 
 	b.programs = harness.Programs(bin)
 	// As in orasim, since the simulator also runs in this process.
 	debug.SetGCPercent(400)
-	fmt.Printf("%d cores, shared by all processes. Oracle is simulated. Medians of %d rounds.\n", runtime.NumCPU(), b.rounds)
+	fmt.Printf("%d cores, shared by all processes. Oracle is simulated.\n", runtime.NumCPU())
 	// A row that fails loses its figures, and the others go on.
 	for _, r := range chosen {
 		if ctx.Err() != nil {

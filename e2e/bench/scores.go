@@ -31,6 +31,9 @@ func (s score) String() string {
 }
 
 func (b *bench) score(name, peer string, ratio, target float64) {
+	if b.changes != usualChanges || b.rounds != usualRounds {
+		peer += fmt.Sprintf(", with -changes %d -rounds %d", b.changes, b.rounds)
+	}
 	b.scores = append(b.scores, score{name, peer, ratio, target})
 }
 

@@ -55,7 +55,8 @@ func (b *bench) validate(ctx context.Context) (err error) {
 		}},
 	}
 	rows := []string{"\tseconds\tkB from and to the databases"}
-	for _, w := range ways {
+	var took [2]float64
+	for i, w := range ways {
 		var rounds timings
 		for range b.rounds {
 			began := time.Now()
@@ -68,8 +69,10 @@ func (b *bench) validate(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		rows = append(rows, fmt.Sprintf("%s\t%.2f\t%d", w.name, rounds.wall(), moved/1000))
+		took[i] = rounds.wall()
+		rows = append(rows, fmt.Sprintf("%s\t%.2f\t%d", w.name, took[i], moved/1000))
 	}
+	b.score("validate", ways[1].name, took[1]/took[0], 1)
 	return printTable(fmt.Sprintf("Validation of %d equal rows, PostgreSQL to PostgreSQL", b.changes), rows...)
 }
 

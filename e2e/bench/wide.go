@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -18,6 +17,10 @@ import (
 
 // wide times every command on each of [wideCases], at a size and at ten times that.
 func (b *bench) wide(ctx context.Context) (err error) {
+	cases, err := pick("case", wideCases, func(c wideCase) string { return c.name }, b.cases)
+	if err != nil {
+		return err
+	}
 	servers := &wideServers{}
 	defer func() { err = errors.Join(err, servers.stop()) }()
 	if err := servers.start(ctx); err != nil {
@@ -27,11 +30,8 @@ func (b *bench) wide(ctx context.Context) (err error) {
 	if _, err := b.runCase(ctx, servers, wideCases[0], 2); err != nil {
 		return err
 	}
-	for _, c := range wideCases {
-		if b.cases != "" && !slices.Contains(strings.Split(b.cases, ","), c.name) {
-			continue
-		}
-		c.n = max(c.n*b.changes/1_000_000, 2)
+	for _, c := range cases {
+		c.n = max(c.n*b.changes/usualChanges, 2)
 		var sizes [2][]cost
 		for i, n := range [...]int{c.n, 10 * c.n} {
 			if sizes[i], err = b.runCase(ctx, servers, c, n); err != nil {
