@@ -66,7 +66,7 @@ func (f *facts) outages(r *Report) (problems []Problem) {
 		case isStop:
 			problems = append(problems, problemOf(Down, stage, e))
 		case errors.Is(err, topics.ErrNoTask):
-			problems = append(problems, Problem{Down, Capture, "capture", "it has never run for this task", "check --task and --kafka, or start `redoline capture`"})
+			problems = append(problems, Problem{Down, Capture, "capture", "it has never run for this task, or the task was retired", "check --task and --kafka, or start `redoline capture`"})
 		case err != nil:
 			problems = append(problems, Problem{Down, stage, subject, "it cannot be read: " + err.Error(), "check that it is running, and that this host can reach it"})
 		}
