@@ -230,7 +230,24 @@ func (v *vault) fromPostgres(t *testing.T, targetAdmin string) {
 	r.discreet(r.start("cutover", v.as("applier", append(from, "--quiet-for", "1s", "--yes")...)...), 0)
 	r.finish(writer, capturer)
 	v.topicsHoldNoSecret(r)
+	v.statusAsksAboutAnOpenTransaction(r)
 	r.discreet(r.start("retire", v.as("retire", "--yes", from[0], from[1])...), 0)
+}
+
+// statusAsksAboutAnOpenTransaction keeps one open, which a running capture does only for moments.
+func (v *vault) statusAsksAboutAnOpenTransaction(r *route) {
+	task := topics.Task{Name: r.task, Brokers: []string{v.broker.Addr()}}
+	holder, err := task.Client(kgo.TransactionalID(task.ID()))
+	must(r, err)
+	defer holder.Close()
+	must(r, holder.BeginTransaction())
+	must(r, holder.ProduceSync(r.Context(), &kgo.Record{Topic: task.Changes()}).FirstErr())
+	asked := regexp.MustCompile(`User:applier is Allowed operation = DESCRIBE .*TransactionalId:LITERAL:` + task.ID() + ` for request = DescribeTransactions`)
+	earlier := len(readFile(r, v.broker.LogFile()))
+	watcher := r.start("status", v.as("applier", "--watch")...)
+	r.await("status has asked the coordinator", func() bool { return asked.MatchString(readFile(r, v.broker.LogFile())[earlier:]) }, watcher)
+	must(r, holder.EndTransaction(r.Context(), kgo.TryAbort))
+	r.finish(watcher)
 }
 
 func (v *vault) topicsHoldNoSecret(r *route) {
