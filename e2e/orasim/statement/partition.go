@@ -361,20 +361,24 @@ func (e *Executor) locate(def *engine.Definition, by engine.Partitioning, list [
 
 // nextBound returns the first bound above v, in steps from start.
 func nextBound(start, v string, t scalar.Type, interval query.Value) string {
+	refuse := func() { raise.ORA(14752, "Interval expression is not a constant of the correct type") }
 	beyond := func(distance, step *big.Rat) *big.Rat {
 		if step.Sign() <= 0 {
-			raise.ORA(14752, "Interval expression is not a constant of the correct type")
+			refuse()
 		}
 		steps := scalar.Truncate(distance.Quo(distance, step), 0)
 		return steps.Mul(steps.Add(steps, big.NewRat(1, 1)), step)
 	}
 	step := interval.Eval(nil)
+	if step == "" {
+		refuse()
+	}
 	if t.Kind == tns.Number && interval.Type.Kind == tns.Number {
 		offset := beyond(new(big.Rat).Sub(scalar.Rat(v), scalar.Rat(start)), scalar.Rat(step))
 		return scalar.FromRat(offset.Add(offset, scalar.Rat(start)))
 	}
 	if !t.IsTime() || interval.Type.Kind != tns.IntervalDS && interval.Type.Kind != tns.IntervalYM {
-		raise.ORA(14752, "Interval expression is not a constant of the correct type")
+		refuse()
 	}
 	from, at := scalar.Time(start), scalar.Time(v)
 	if interval.Type.Kind == tns.IntervalDS {
