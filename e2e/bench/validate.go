@@ -54,25 +54,25 @@ func (b *bench) validate(ctx context.Context) (err error) {
 			return both.Wait()
 		}},
 	}
-	rows := []string{"\tseconds\tkB from and to the databases"}
-	var took [2]float64
-	for i, w := range ways {
-		var rounds timings
-		for range b.rounds {
+	var rounds [2]timings
+	for range b.rounds {
+		for i, w := range ways {
 			began := time.Now()
 			if err := w.run(urls); err != nil {
 				return err
 			}
-			rounds = append(rounds, harness.Result{Wall: time.Since(began)})
+			rounds[i] = append(rounds[i], harness.Result{Wall: time.Since(began)})
 		}
+	}
+	rows := []string{"\tseconds\tkB from and to the databases"}
+	for i, w := range ways {
 		moved, err := countBytes(urls, w.run)
 		if err != nil {
 			return err
 		}
-		took[i] = rounds.wall()
-		rows = append(rows, fmt.Sprintf("%s\t%.2f\t%d", w.name, took[i], moved/1000))
+		rows = append(rows, fmt.Sprintf("%s\t%.2f\t%d", w.name, rounds[i].wall(), moved/1000))
 	}
-	b.score("validate", ways[1].name, took[1]/took[0], 1)
+	b.score("validate", ways[1].name, rounds[1].wall()/rounds[0].wall(), 1)
 	return printTable(fmt.Sprintf("Validation of %d equal rows, PostgreSQL to PostgreSQL", b.changes), rows...)
 }
 
