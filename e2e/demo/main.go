@@ -94,7 +94,7 @@ func (d demo) replicate(ctx context.Context, oracle *server.Server) error {
 	if service.Kill(); err != nil {
 		return err
 	}
-	fmt.Printf("The source committed %d changes in %d transactions.\n", summary.ChangesBySchema["APP"], summary.Transactions)
+	fmt.Printf("After filling its tables, the source committed %d changes in %d transactions.\n", summary.ChangesBySchema["APP"], summary.Transactions)
 	for _, command := range []string{command + " --until-caught-up", "status --task demo"} {
 		p, err := d.start(command)
 		if err != nil {
